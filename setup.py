@@ -1,0 +1,45 @@
+from glob import glob
+from xml.etree import ElementTree
+
+from setuptools import find_packages, setup
+
+package = ElementTree.parse("package.xml")
+
+setup(
+    name="kcf_ros",
+    version=package.findtext("version"),
+    description=package.findtext("description"),
+    maintainer=package.findtext("maintainer"),
+    maintainer_email=package.find("maintainer").get("email"),
+    license=package.findtext("license"),
+    packages=find_packages(include=["kcf_ros", "kcf_ros.*"]),
+    package_data={"kcf_ros": ["py.typed"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", ["resource/kcf_ros"]),
+        ("share/kcf_ros", ["package.xml"]),
+        ("share/kcf_ros/launch", glob("launch/*.launch.py")),
+        ("share/kcf_ros/config", glob("config/*")),
+    ],
+    # For pip. A robot gets the same libraries from the rosdep keys in package.xml.
+    install_requires=[
+        "matplotlib",
+        "numpy",
+        "opencv-python-headless",
+        "pillow",
+        "PyYAML",
+        "scikit-image",
+        "scipy",
+        "tqdm",
+    ],
+    extras_require={
+        "peers": ["opencv-contrib-python-headless"],
+        "test": ["hypothesis", "psutil", "pytest"],
+    },
+    entry_points={
+        "console_scripts": [
+            "demo_camera = kcf_ros.entry:demo_camera",
+            "kcf = kcf_ros.entry:kcf",
+            "tracker_node = kcf_ros.entry:tracker_node",
+        ]
+    },
+)
