@@ -1,0 +1,1 @@
+"""Arrays in, results out: no ROS, no files, no drawing."""

@@ -1,0 +1,81 @@
+"""Axis-aligned boxes: zero-based floats, with pixel edges on integers."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+# Far beyond any frame, and small enough that no product of coordinates overflows.
+MAX_COORDINATE = 1e6
+
+
+class Box(NamedTuple):
+    """A box by its top left corner and its size, in pixels."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @classmethod
+    def around(cls, centre_x: float, centre_y: float, width: float, height: float) -> Box:
+        return cls(centre_x - width / 2, centre_y - height / 2, width, height)
+
+    @classmethod
+    def checked(cls, values: Iterable[float]) -> Box:
+        """Make a box from outside input, or raise a ValueError that shows the input."""
+        try:
+            if isinstance(values, (str, bytes)):
+                raise TypeError
+            box = cls(*(float(value) for value in values))
+        except (TypeError, ValueError, OverflowError):
+            raise ValueError(f"a box is four numbers x, y, w, h; got {values!r:.80}") from None
+        if not all(abs(value) <= MAX_COORDINATE for value in box):
+            raise ValueError(f"box {box} must be finite and within {MAX_COORDINATE:.0f} px")
+        if min(box.width, box.height) < 1:
+            raise ValueError(f"box {box} must be at least 1 px wide and high")
+        return box
+
+    def __str__(self) -> str:
+        return f"({self.x:g}, {self.y:g}, {self.width:g}, {self.height:g})"
+
+    @property
+    def centre(self) -> tuple[float, float]:
+        return self.x + self.width / 2, self.y + self.height / 2
+
+    @property
+    def area(self) -> float:
+        return self.width * self.height
+
+    @property
+    def side(self) -> float:
+        """The side of a square of the same area."""
+        return math.sqrt(self.width * self.height)
+
+    def moved(self, shift_x: float, shift_y: float) -> Box:
+        return Box(self.x + shift_x, self.y + shift_y, self.width, self.height)
+
+    def resized(self, factor_x: float, factor_y: float) -> Box:
+        """Grow or shrink about the centre."""
+        return Box.around(*self.centre, self.width * factor_x, self.height * factor_y)
+
+    def zoomed(self, factor_x: float, factor_y: float) -> Box:
+        """The same box in an image that was resized by these factors."""
+        x, y, width, height = self
+        return Box(x * factor_x, y * factor_y, width * factor_x, height * factor_y)
+
+    def intersection(self, other: Box) -> Box:
+        """The shared part, of zero width or height if there is none."""
+        left, top = max(self.x, other.x), max(self.y, other.y)
+        right = min(self.x + self.width, other.x + other.width)
+        bottom = min(self.y + self.height, other.y + other.height)
+        return Box(left, top, max(right - left, 0.0), max(bottom - top, 0.0))
+
+    def iou(self, other: Box) -> float:
+        shared = self.intersection(other).area
+        return shared / (self.area + other.area - shared) if shared > 0 else 0.0
+
+    def distance(self, other: Box) -> float:
+        """The distance between the centres."""
+        return math.dist(self.centre, other.centre)

@@ -1,0 +1,148 @@
+"""One spell of doubt: deciding which candidate, if any, is the target again."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from kcf_ros.core.boxes import Box
+from kcf_ros.core.confidence import Judge, Verdict
+from kcf_ros.core.config import LossConfig
+from kcf_ros.core.frame import Frame
+from kcf_ros.core.model import Model
+from kcf_ros.core.search import Tile, search_order
+
+_SAME = 0.25  # IoU above which two boxes hold one object
+_LOOK_ALIKE = 0.8  # a confidence that only the target or its double reaches
+_TIE = 0.06  # two candidates closer than this in merit can't be told apart
+# What a candidate's merit loses: far from the expected place, where the surroundings resemble the
+# target, and at the start of a loss, when the occluder is the likeliest candidate.
+_FAR_COST, _CLUTTER_COST, _EARLY_COST = 0.35, 0.3, 0.12
+_EARLY_FRAMES = 15
+_SPREAD, _SPREAD_GROWTH = 0.7, 0.12  # of the expected place, in target sides and sides a frame
+_NEAR_CONFIRMATIONS, _FAR_CONFIRMATIONS = 2, 5
+_KEEP = 0.15
+_SURE = 0.7
+_SHOW = 0.2
+
+
+class Trusted(NamedTuple):
+    """What was known on a frame that left no doubt."""
+
+    model: Model
+    judge: Judge
+    surroundings: Tile
+
+    @classmethod
+    def take(
+        cls, model: Model, judge: Judge, frame: Frame, box: Box, config: LossConfig
+    ) -> Trusted:
+        tile = Tile.around(frame, box, judge.appearance, max(config.search_cells * 3 // 4, 24))
+        return cls(model.snapshot(), judge.snapshot(), tile)
+
+
+class Recovery:
+    def __init__(self, trusted: Trusted, expected: Box) -> None:
+        self._model, self._judge, tile = trusted
+        self.expected = self.estimate = expected
+        self.frames = 0
+        self.region: Box | None = None
+        self._order: Iterator[Box] | None = None
+        self._leads: list[Box] = []  # candidates that are checked again on the next frame
+        self._confirmations = 0
+        # What was in view together with the target isn't the target, however like it it looks.
+        past = Frame(tile.patch)
+        others = [
+            (self._judge.resemblance(past, tile.on_patch(box)), box)
+            for box in tile.propose(self._judge.appearance)
+            if box.iou(tile.target) < 0.1
+        ]
+        self._clutter = max((resemblance for resemblance, _ in others), default=0.0)
+        self._strangers = [box for resemblance, box in others if resemblance > _LOOK_ALIKE][:2]
+
+    def zoom(self, factor_x: float, factor_y: float) -> None:
+        """Go on in frames of another resolution."""
+        self.expected = self.estimate = self.expected.zoomed(factor_x, factor_y)
+        self._strangers = [box.zoomed(factor_x, factor_y) for box in self._strangers]
+        self._order, self._leads = None, []
+
+    def search(self, frame: Frame, followed: Box, config: LossConfig) -> tuple[Verdict, bool]:
+        """The best candidate in this frame, and whether it is the target beyond doubt."""
+        self.frames += 1
+        strangers = (self._verify(frame, box) for box in self._strangers)
+        self._strangers = [
+            seen.location.box for seen in strangers if seen.confidence >= config.min_confidence
+        ]
+        verdicts = (self._verify(frame, box) for box in self._candidates(frame, followed, config))
+        ranked = [(self._merit(verdict), verdict) for verdict in verdicts]
+        ranked.sort(key=lambda pair: -pair[0])
+        merit, best = ranked[0]
+        box = best.location.box
+        rivals = [
+            other.location.box
+            for other_merit, other in ranked[1:]
+            if other.location.box.iou(box) < _SAME
+            and other_merit > 0
+            and (
+                other_merit > merit - _TIE
+                or other.confidence > max(best.confidence - 0.1, _LOOK_ALIKE)
+            )
+        ]
+        needed = config.resume_confidence + _EARLY_COST * max(1 - self.frames / _EARLY_FRAMES, 0)
+        passes = merit >= needed and best.signs.psr >= config.min_psr
+        if not passes or rivals:
+            self._confirmations = 0
+        elif self._leads and self._leads[0].distance(box) < box.side:
+            self._confirmations += 1
+        else:
+            self._confirmations = 1
+        self._leads = [box, *rivals[:passes]] if merit > config.resume_confidence - _KEEP else []
+        self.estimate = (
+            box if merit > _SHOW or box.distance(followed) < 0.5 * box.side else followed
+        )
+        # Waiting gives the search time to come across a look-alike.
+        wanted = _NEAR_CONFIRMATIONS if self._reach(box) > 0.3 else _FAR_CONFIRMATIONS
+        return best, self._confirmations >= wanted
+
+    def _reach(self, box: Box) -> float:
+        """From 1 where the target is expected, to 0 where it could hardly be by now."""
+        spread = self.expected.side * (_SPREAD + _SPREAD_GROWTH * self.frames)
+        return math.exp(-0.5 * (self.expected.distance(box) / spread) ** 2)
+
+    def _merit(self, verdict: Verdict) -> float:
+        box = verdict.location.box
+        if self._is_stranger(box):
+            return 0.0
+        identity = self._judge.identity(verdict)
+        # The better the match, the less its place matters: the camera may have turned.
+        far = (1 - self._reach(box)) * (1 - _SURE * min(max(identity - 0.6, 0) / 0.3, 1))
+        return identity - _FAR_COST * far - _CLUTTER_COST * (self._clutter - 0.3)
+
+    def _candidates(self, frame: Frame, followed: Box, config: LossConfig) -> list[Box]:
+        """At most three boxes, so that a lost frame has a fixed cost."""
+        appearance, proposals = self._judge.appearance, [followed]
+        if cells := config.search_cells:
+            self._order = self._order or search_order(
+                frame.bounds, self.expected, appearance, cells
+            )
+            tile = Tile.around(frame, next(self._order), appearance, cells)
+            self.region = tile.region
+            proposals += tile.propose(appearance)
+
+        def promise(box: Box) -> float:
+            if self._is_stranger(box):
+                return -1.0
+            return self._judge.resemblance(frame, box) + _FAR_COST * self._reach(box)
+
+        boxes = list(self._leads)
+        for box in sorted(proposals, key=promise, reverse=True):
+            if len(boxes) < 2 + bool(self._leads) and all(box.iou(other) < 0.5 for other in boxes):
+                boxes.append(box)
+        return boxes
+
+    def _verify(self, frame: Frame, box: Box) -> Verdict:
+        return self._judge.assess(frame, self._model.locate(frame, box))
+
+    def _is_stranger(self, box: Box) -> bool:
+        return any(box.iou(stranger) > _SAME for stranger in self._strangers)

@@ -1,0 +1,193 @@
+"""The tracking loop for one target."""
+
+from __future__ import annotations
+
+import dataclasses
+import enum
+from collections.abc import Iterable
+
+import numpy as np
+
+from kcf_ros.core.boxes import Box
+from kcf_ros.core.confidence import Judge, Verdict, in_view
+from kcf_ros.core.config import TrackerConfig
+from kcf_ros.core.frame import Frame
+from kcf_ros.core.model import Model
+from kcf_ros.core.presets import preset_config
+from kcf_ros.core.recovery import Recovery, Trusted
+
+_TRUST_CONFIDENCE = 0.7  # a frame this sure may become the one to go back to
+_TRUST_INTERVAL = 8
+_REJOIN_MARGIN = 0.1  # asked on top of the usual confidence, to end a doubt without a search
+_NO_BELIEF, _LEAST_BELIEF = 0.3, 0.1
+
+
+class State(enum.Enum):
+    TRACKING = "tracking"
+    UNCERTAIN = "uncertain"
+    LOST = "lost"
+
+
+@dataclasses.dataclass(frozen=True)
+class Result:
+    box: Box  # the best estimate, also when lost
+    state: State
+    confidence: float  # 0..1
+    psr: float
+    response: np.ndarray = dataclasses.field(repr=False, compare=False)  # zero shift in the middle
+    search_region: Box | None = None  # where this frame was searched, while in doubt
+
+
+class Tracker:
+    """Follows one target. A bad box or image raises ValueError and changes nothing."""
+
+    def __init__(
+        self, config: TrackerConfig | str | None = None, *, preset: str | None = None
+    ) -> None:
+        if config is not None and preset is not None:
+            raise ValueError("give a config or a preset; to vary a preset, use preset_config()")
+        choice = config if preset is None else preset
+        if not isinstance(choice, TrackerConfig):
+            choice = preset_config("kcf" if choice is None else choice)
+        self._config = choice
+        self._bounds: Box | None = None
+
+    @property
+    def config(self) -> TrackerConfig:
+        return self._config
+
+    def configure(self, config: TrackerConfig) -> None:
+        """Change settings and keep the target. Stages are rebuilt once it is in plain view."""
+        self._config = config
+
+    @property
+    def expected_box(self) -> Box:
+        """Where motion alone puts the target."""
+        return self._recovery.expected if self._recovery else self._box
+
+    def init(self, image: np.ndarray | Frame, box: Iterable[float]) -> None:
+        """Start, or start again, on `box`: x, y, width and height."""
+        frame, start = Frame.of(image), Box.checked(box)
+        shown = start.intersection(frame.bounds)
+        if min(shown.width, shown.height) < 2:
+            size = f"{frame.width}x{frame.height}"
+            raise ValueError(f"box {start} must cover at least 2x2 px of the {size} image")
+        self._start(frame, start if shown.area > 0.75 * start.area else shown)
+
+    def update(self, image: np.ndarray | Frame) -> Result:
+        frame = Frame.of(image)
+        if self._bounds is None:
+            raise RuntimeError("call init() with a box before update()")
+        if frame.bounds != self._bounds:
+            self._change_resolution(frame, self._bounds)
+        loss, recovery = self._config.loss, self._recovery
+        if recovery is None or recovery.frames <= loss.uncertain_frames or not loss.enabled:
+            expected = self._predict()
+            verdict = self._judge.assess(frame, self._model.locate(frame, expected), not recovery)
+            needed = loss.min_confidence + (_REJOIN_MARGIN if recovery else 0)
+            if not loss.enabled or (
+                verdict.confidence >= min(needed, 1) and verdict.signs.psr >= loss.min_psr
+            ):
+                return self._follow(frame, verdict)
+            recovery = self._recovery = recovery or Recovery(self._trusted, expected)
+            self._move(frame, verdict.location.box)
+            self._velocity = (0.0, 0.0)
+        return self._search(frame, recovery)
+
+    def likeness(self, frame: Frame, box: Box) -> float:
+        """How much the thing in another's box, such as a detector's, is like the target."""
+        model, judge, _ = self._trusted
+        zoom = box.side / self._box.side
+        same_shape = Box.around(*box.centre, self._box.width * zoom, self._box.height * zoom)
+        location = model.locate(frame, same_shape)
+        if location.box.distance(box) > 0.3 * min(box.width, box.height):
+            location = location._replace(box=same_shape, peak=0.0)  # the filter saw something else
+        return judge.identity(judge.assess(frame, location))
+
+    def _start(self, frame: Frame, box: Box) -> None:
+        model = Model(self._config, frame, box)
+        self._model, self._judge = model, Judge(frame, box, model.locate(frame, box))
+        self._bounds, self._box, self._velocity = frame.bounds, box, (0.0, 0.0)
+        self._recovery: Recovery | None = None
+        self._built_for = self._config
+        self._trust(frame)
+
+    def _predict(self) -> Box:
+        momentum = self._config.window.momentum
+        return self._box.moved(self._velocity[0] * momentum, self._velocity[1] * momentum)
+
+    def _follow(self, frame: Frame, verdict: Verdict) -> Result:
+        """The target is found: rescale, and learn as far as the frame can be believed."""
+        location, loss = verdict.location, self._config.loss
+        self._recovery = None
+        self._move(frame, self._model.rescale(frame, location))
+        belief = (
+            min(
+                max(
+                    (verdict.confidence - _NO_BELIEF) / (_TRUST_CONFIDENCE - _NO_BELIEF),
+                    _LEAST_BELIEF,
+                ),
+                1.0,
+            )
+            if loss.enabled
+            else 1.0
+        )
+        self._model.learn(frame, location, self._box, belief)
+        self._judge.learn(verdict, belief)
+        self._untrusted_frames += 1
+        if verdict.confidence >= _TRUST_CONFIDENCE:
+            if self._config is not self._built_for:
+                self._rebuild(frame)
+            if self._untrusted_frames >= _TRUST_INTERVAL and loss.enabled:
+                self._trust(frame)
+        return self._result(State.TRACKING, verdict.confidence, verdict)
+
+    def _search(self, frame: Frame, recovery: Recovery) -> Result:
+        loss = self._config.loss
+        verdict, is_found = recovery.search(frame, self._box, loss)
+        if is_found:
+            # Whatever was learnt since the trusted frame may show the occluder.
+            self._model, self._judge = (
+                self._trusted.model.snapshot(),
+                self._trusted.judge.snapshot(),
+            )
+            self._box, self._untrusted_frames = verdict.location.box, 0
+            return self._follow(frame, verdict)
+        is_uncertain = recovery.frames <= loss.uncertain_frames
+        if is_uncertain and in_view(frame, self._box):
+            confidence = min(verdict.confidence, loss.min_confidence)
+            return self._result(State.UNCERTAIN, confidence, verdict, recovery.region)
+        self._move(frame, recovery.estimate)
+        self._velocity = (0.0, 0.0)
+        return self._result(State.LOST, 0.0, verdict, recovery.region)
+
+    def _move(self, frame: Frame, box: Box) -> None:
+        (x, y), (old_x, old_y) = box.centre, self._box.centre
+        x, y = min(max(x, 0), frame.width), min(max(y, 0), frame.height)
+        self._velocity = (self._velocity[0] + x - old_x) / 2, (self._velocity[1] + y - old_y) / 2
+        self._box = Box.around(x, y, box.width, box.height)
+
+    def _trust(self, frame: Frame) -> None:
+        self._trusted = Trusted.take(self._model, self._judge, frame, self._box, self._config.loss)
+        self._untrusted_frames = 0
+
+    def _rebuild(self, frame: Frame) -> None:
+        if dataclasses.replace(self._built_for, loss=self._config.loss) != self._config:
+            self._start(frame, self._box)
+        self._built_for = self._config
+
+    def _change_resolution(self, frame: Frame, old: Box) -> None:
+        zoom = frame.width / old.width, frame.height / old.height
+        self._bounds, self._box, self._velocity = frame.bounds, self._box.zoomed(*zoom), (0.0, 0.0)
+        self._trusted = self._trusted._replace(
+            surroundings=self._trusted.surroundings.zoomed(*zoom)
+        )
+        if self._recovery:
+            self._recovery.zoom(*zoom)
+
+    def _result(
+        self, state: State, confidence: float, verdict: Verdict, region: Box | None = None
+    ) -> Result:
+        response = verdict.location.response
+        response.flags.writeable = False
+        return Result(self._box, state, confidence, verdict.signs.psr, response, region)
