@@ -1,0 +1,1 @@
+"""Frames and labels on disk, shared by the command line and the demo."""

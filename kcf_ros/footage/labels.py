@@ -1,0 +1,68 @@
+"""Label files: one line for each frame, as OTB, VOT and UAV123 publish them."""
+
+from __future__ import annotations
+
+import re
+from pathlib import Path
+
+import numpy as np
+
+from kcf_ros.core.boxes import MAX_COORDINATE, Box
+
+_HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"])
+
+
+def read_labels(path: Path) -> np.ndarray:
+    """Zero-based x, y, w, h for each frame; NaN where the target is absent.
+
+    The file holds one-based `x,y,w,h`, or the four corners of a polygon.
+    """
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+    rows: list[np.ndarray] = []
+    for number, line in enumerate(text.splitlines(), 1):
+        try:
+            fields = split_fields(line.partition("#")[0])
+            if fields and (rows or [field.lower() for field in fields] not in _HEADERS):
+                rows.append(_box(fields))
+        except ValueError as error:
+            raise ValueError(f"{path}:{number}: {error}: {line[:60]!r}") from None
+    if not rows:
+        raise ValueError(f"{path}: no labels in the file")
+    return np.array(rows)
+
+
+def parse_box(text: str) -> Box:
+    """A zero-based `x,y,w,h` as it is typed on a command line."""
+    return Box.checked(split_fields(text.strip("()[] ")))
+
+
+def split_fields(line: str) -> list[str]:
+    """Split at commas, semicolons, tabs or spaces."""
+    line = line.replace('"', "").strip().rstrip(",; \t")
+    fields = re.split(r"\s*[,;]\s*|\s+", line) if line else []
+    # `1,5 2,5 3,5 4,5` would otherwise pass for a polygon.
+    if 0 < line.count(",") < len(fields) - 1 and len(fields) != 4:
+        raise ValueError("commas are mixed with other separators; write decimals with a point")
+    return fields
+
+
+def _box(fields: list[str]) -> np.ndarray:
+    try:
+        values = np.array([float(field) for field in fields])
+    except ValueError:
+        raise ValueError("expected only numbers") from None
+    absent = np.full(4, np.nan)
+    if np.isnan(values).all():
+        return absent
+    if len(values) not in (4, 8):
+        raise ValueError(f"expected x,y,w,h or a polygon of 8 values, found {len(values)} values")
+    if not (np.abs(values) <= MAX_COORDINATE).all():
+        raise ValueError("values must be all finite, or all NaN")
+    if len(values) == 8:
+        corners = values.reshape(4, 2)
+        values = np.concatenate((corners.min(axis=0), np.ptp(corners, axis=0)))
+    # Several data sets mark an absent target by a size of zero or less.
+    return values - (1, 1, 0, 0) if values[2:].min() > 0 else absent

@@ -1,0 +1,75 @@
+"""The built-in scene: a face that moves, changes size and passes behind a wall.
+
+It is put together from the photographs that come with scikit-image.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from functools import cache, partial
+
+import cv2
+import numpy as np
+from skimage import data
+
+from kcf_ros.core.boxes import Box
+from kcf_ros.core.detections import Detection
+from kcf_ros.footage.sequence import Sequence
+
+LENGTH = 300
+_WIDTH, _HEIGHT = 640, 480
+_WALL = Box(330, 0, 135, _HEIGHT)
+
+
+def builtin_scene(width: int = _WIDTH, height: int = _HEIGHT) -> Sequence:
+    """The target is labelled absent while less than half of it shows."""
+    labels = np.full((LENGTH, 4), np.nan)
+    for index in range(LENGTH):
+        box = _target(index)
+        if box.intersection(_WALL).area < box.area / 2:
+            labels[index] = box.zoomed(width / _WIDTH, height / _HEIGHT)
+    return Sequence("built-in scene", partial(_render, width, height), LENGTH, labels=labels)
+
+
+def _target(index: int) -> Box:
+    time = index / LENGTH
+    size = 74 + 20 * math.sin(2 * math.pi * 1.3 * time)
+    x = np.interp(time, (0, 0.2, 0.4, 0.75, 1), (90, 220, 200, 550, 570))
+    return Box.around(float(x), 240 + 90 * math.sin(2 * math.pi * 1.5 * time), size, size * 1.2)
+
+
+def _render(width: int, height: int) -> Iterator[np.ndarray]:
+    zoom = width / _WIDTH, height / _HEIGHT
+    panorama = cv2.resize(cv2.cvtColor(data.rocket(), cv2.COLOR_RGB2BGR), (width * 5 // 4, height))
+    left, _, wall_width, _ = (round(value) for value in _WALL.zoomed(*zoom))
+    bricks = cv2.resize(data.brick()[:, :150], (wall_width, height))
+    wall = (bricks[..., None] * (0.8, 0.95, 0.9)).astype(np.uint8)
+    for index in range(LENGTH):
+        pan = index * (width // 4) // LENGTH
+        image = panorama[:, pan : pan + width].copy()
+        x, y, box_width, box_height = (round(value) for value in _target(index).zoomed(*zoom))
+        image[y : y + box_height, x : x + box_width] = cv2.resize(_face(), (box_width, box_height))
+        image[:, left : left + wall_width] = wall
+        yield image
+
+
+def find_face(image: np.ndarray) -> list[Detection]:
+    """A crude detector for this scene: it matches the photograph at several sizes."""
+    zoom = 160 / image.shape[1]
+    small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+    found = []
+    for width in range(13, 25):
+        template = cv2.resize(_face(), (width, round(width * 1.2)), interpolation=cv2.INTER_AREA)
+        _, score, _, (x, y) = cv2.minMaxLoc(
+            cv2.matchTemplate(small, template, cv2.TM_CCOEFF_NORMED)
+        )
+        box = Box(x, y, width, len(template)).zoomed(1 / zoom, 1 / zoom)
+        found.append(Detection(box, score, "face"))
+    best = max(found, key=lambda detection: detection.score)
+    return [best] if best.score > 0.8 else []
+
+
+@cache
+def _face() -> np.ndarray:
+    return cv2.cvtColor(data.astronaut()[20:200, 150:300], cv2.COLOR_RGB2BGR)

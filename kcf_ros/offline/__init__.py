@@ -1,0 +1,1 @@
+"""The `kcf` command: tracking and benchmarks on footage, without ROS."""

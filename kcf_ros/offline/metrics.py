@@ -1,0 +1,54 @@
+"""Scores of boxes against labels, as OTB and VOT define them. Both are (frames, 4) arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
+ERROR_THRESHOLDS = np.arange(51)
+
+
+def present(labels: np.ndarray) -> np.ndarray:
+    return ~np.isnan(labels[:, 0])
+
+
+def overlaps(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Intersection over union; 0 where either box is missing."""
+    low = np.maximum(boxes[:, :2], labels[:, :2])
+    high = np.minimum(boxes[:, :2] + boxes[:, 2:], labels[:, :2] + labels[:, 2:])
+    shared = np.maximum(high - low, 0).prod(axis=1)
+    union = boxes[:, 2:].prod(axis=1) + labels[:, 2:].prod(axis=1) - shared
+    return np.minimum(np.nan_to_num(shared / union), 1)
+
+
+def centre_errors(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    offsets = boxes[:, :2] + boxes[:, 2:] / 2 - labels[:, :2] - labels[:, 2:] / 2
+    return np.linalg.norm(offsets, axis=1)
+
+
+def success_curve(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Its mean is the AUC. The test is strict, so a perfect tracker scores 20/21."""
+    return (overlaps(boxes, labels)[present(labels), None] > OVERLAP_THRESHOLDS).mean(axis=0)
+
+
+def precision_curve(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    return (centre_errors(boxes, labels)[present(labels), None] <= ERROR_THRESHOLDS).mean(axis=0)
+
+
+def long_term_f_score(tracks: Sequence[tuple[np.ndarray, np.ndarray, int]]) -> float:
+    """VOT's long-term F-score: the best over one confidence threshold for all sequences.
+
+    Each track is the overlap and the confidence of the reported frames, and the number of frames
+    in which the target is visible.
+    """
+    thresholds = np.linspace(0, 1, 101)[:, None]
+    precisions, recalls = [], []
+    for overlap, confidence, visible in tracks:
+        kept = confidence >= thresholds
+        count, total = kept.sum(axis=1), kept @ overlap
+        precisions.append(np.where(count > 0, total / np.maximum(count, 1), 1))
+        recalls.append(total / visible)
+    precision, recall = np.mean(precisions, axis=0), np.mean(recalls, axis=0)
+    return float((2 * precision * recall / np.maximum(precision + recall, 1e-12)).max())

@@ -1,0 +1,105 @@
+"""A benchmark report as terminal tables and as plots."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from kcf_ros.footage.output import whole_file
+from kcf_ros.offline.metrics import ERROR_THRESHOLDS, OVERLAP_THRESHOLDS
+from kcf_ros.offline.peers import PEERS
+from kcf_ros.offline.protocols import PROTOCOLS
+
+_COLUMNS = {
+    "auc": ("AUC", ".3f"),
+    "precision_20px": ("P@20", ".3f"),
+    "mean_iou": ("IoU", ".3f"),
+    "centre_error_px": ("error px", ".1f"),
+    "mean_ms": ("mean ms", ".2f"),
+    "p99_ms": ("p99 ms", ".2f"),
+    "tracked_ms": ("tracked ms", ".2f"),
+    "lost_ms": ("lost ms", ".2f"),
+    "init_ms": ("init ms", ".1f"),
+    "speed_ratio": ("x OpenCV KCF", ".2f"),
+    "accuracy": ("accuracy", ".3f"),
+    "failures": ("failures", "d"),
+    "dropout": ("dropout", ".3f"),
+    "phantom": ("phantom", ".3f"),
+    "recovery": ("recovery", ".3f"),
+    "episodes": ("episodes", "d"),
+    "f_score": ("F-score", ".3f"),
+    "reported_while_absent": ("reported while absent", ".3f"),
+}
+
+
+def tables(report: dict[str, Any], per_sequence: bool) -> str:
+    parts = []
+    for protocol, entries in report["protocols"].items():
+        rows = []
+        for name, entry in entries.items():
+            rows.append((name, entry))
+            if per_sequence:
+                rows += [(f"  {sequence}", row) for sequence, row in entry["sequences"].items()]
+        parts.append(f"{PROTOCOLS[protocol].title}\n{_table(rows)}")
+    return "\n\n".join(parts)
+
+
+def _table(rows: list[tuple[str, dict[str, Any]]]) -> str:
+    keys = [key for key in _COLUMNS if any(key in scores for _, scores in rows)]
+    lines = [["", *(_COLUMNS[key][0] for key in keys)]]
+    for name, scores in rows:
+        # A folder's name may hold a newline or a terminal's escape codes.
+        printable = "".join(letter if letter.isprintable() else "?" for letter in name)
+        cells = (
+            "-" if scores.get(key) is None else format(scores[key], _COLUMNS[key][1])
+            for key in keys
+        )
+        lines.append([printable, *cells])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return "\n".join(
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
+        for line in lines
+    )
+
+
+def save_plots(report: dict[str, Any], folder: Path) -> None:
+    """Success and precision for each protocol that has them, and accuracy against speed."""
+    from matplotlib.figure import Figure  # slow to import
+
+    def new_axes(title: str, across: str, up: str) -> Any:
+        axes = Figure((6.4, 4.4), tight_layout=True).subplots()
+        axes.set(title=title, xlabel=across, ylabel=up)
+        axes.grid(alpha=0.3)
+        return axes
+
+    def save(axes: Any, name: str) -> None:
+        with whole_file(folder / f"{name}.png") as path:
+            axes.figure.savefig(path, dpi=100)
+
+    curves = {
+        "success": (OVERLAP_THRESHOLDS, "IoU threshold", "auc"),
+        "precision": (ERROR_THRESHOLDS, "Centre error threshold (px)", "precision_20px"),
+    }
+    for protocol, entries in report["protocols"].items():
+        scored = {name: entry for name, entry in entries.items() if "auc" in entry}
+        colours = {name: f"C{index}" for index, name in enumerate(entries)}
+        title = PROTOCOLS[protocol].title
+        for kind, (thresholds, across, key) in curves.items() if scored else ():
+            axes = new_axes(f"{title}: {kind}", across, "Share of frames")
+            for name, entry in sorted(scored.items(), key=lambda item: -item[1][key]):
+                style, label = "--" if name in PEERS else "-", f"{name} [{entry[key]:.3f}]"
+                axes.plot(
+                    thresholds, entry[f"{kind}_curve"], style, color=colours[name], label=label
+                )
+            axes.set(xlim=(0, thresholds[-1]), ylim=(0, 1))
+            axes.legend(fontsize="small", ncol=1 + len(scored) // 12)
+            save(axes, f"{protocol}_{kind}")
+        if timed := {name: entry for name, entry in scored.items() if "mean_ms" in entry}:
+            axes = new_axes("Accuracy against speed", "Frames a second, on one thread", "AUC")
+            for name, entry in timed.items():
+                point = 1000 / entry["mean_ms"], entry["auc"]
+                axes.plot(*point, "s" if name in PEERS else "o", color=colours[name])
+                axes.annotate(name, point, (0, 7), textcoords="offset points", ha="center")
+            axes.set_xscale("log")
+            axes.margins(0.15)
+            save(axes, "accuracy_speed")

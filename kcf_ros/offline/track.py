@@ -1,0 +1,75 @@
+"""`kcf track`: one target through one source."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import sys
+from argparse import Namespace
+
+from tqdm import tqdm
+
+from kcf_ros.core.boxes import Box
+from kcf_ros.core.config import TrackerConfig
+from kcf_ros.core.frame import Frame
+from kcf_ros.core.track import Target
+from kcf_ros.core.tracker import State, Tracker
+from kcf_ros.drawing import draw_targets
+from kcf_ros.footage.labels import parse_box
+from kcf_ros.footage.output import check_outputs, video_file, whole_file
+from kcf_ros.footage.sequence import label_files, open_footage, open_sequence
+
+_VIDEO_SIDE = 1920
+
+
+def track(arguments: Namespace, config: TrackerConfig) -> None:
+    start, box = 0, parse_box(arguments.box) if arguments.box else None
+    if box or arguments.select:
+        sequence = open_footage(arguments.source)
+    else:
+        sequence = open_sequence(arguments.source, arguments.labels, arguments.target)
+        if sequence.labels is None:
+            raise ValueError(f"{arguments.source} has no labels: give --box x,y,w,h or --select")
+        start, box = sequence.first_label()
+    inputs = [*sequence.files, *label_files(arguments.source), arguments.params]
+    check_outputs([arguments.output, arguments.video], inputs)
+    frames = sequence.frames()
+    if box is None:
+        from kcf_ros.offline.select import select_box  # matplotlib is slow to import
+
+        first = next(frames)
+        box, frames = select_box(first), itertools.chain([first], frames)
+
+    tracker, is_live = Tracker(config), not sequence.files
+    with contextlib.ExitStack() as stack:
+        output = sys.stdout
+        if arguments.output:
+            output = stack.enter_context(
+                stack.enter_context(whole_file(arguments.output)).open("w")
+            )
+        record = arguments.video and stack.enter_context(video_file(arguments.video, sequence.rate))
+        if is_live:  # Ctrl-C is how a webcam's recording ends
+            stack.enter_context(contextlib.suppress(KeyboardInterrupt))
+        is_hidden = True if output.isatty() else None  # a bar would tear the rows
+        progress = tqdm(frames, total=sequence.length, unit="frame", leave=False, disable=is_hidden)
+        for number, image in enumerate(stack.enter_context(progress)):
+            frame, shown, targets = Frame(image), None, []
+            if number == start:
+                tracker.init(frame, box)
+                shown = box
+            elif number > start:
+                result = tracker.update(frame)
+                shown = (
+                    result.box if arguments.keep_lost or result.state is not State.LOST else None
+                )
+                targets = [Target("1", "", result)]
+            print(_row(shown, arguments.one_based), file=output, flush=is_live)
+            if record:
+                record(draw_targets(frame, targets, [], _VIDEO_SIDE))
+        output.flush()
+
+
+def _row(box: Box | None, is_one_based: bool) -> str:
+    if box is None:
+        return "NaN,NaN,NaN,NaN"
+    return ",".join(f"{value:.2f}" for value in box.moved(is_one_based, is_one_based))
