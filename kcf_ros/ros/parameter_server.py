@@ -1,0 +1,98 @@
+"""Declares the config dataclasses as ROS parameters, and keeps the two in step."""
+
+from __future__ import annotations
+
+import array
+from collections.abc import Callable
+from typing import Any
+
+from rcl_interfaces.msg import (
+    FloatingPointRange,
+    IntegerRange,
+    ParameterDescriptor,
+    SetParametersResult,
+)
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+
+from kcf_ros.core.settings import Rule, SettingError
+from kcf_ros.parameters import Parameters, misspellings
+
+
+class ParameterServer:
+    def __init__(self, node: Node, on_change: Callable[[Parameters], None]) -> None:
+        self._node, self._on_change = node, on_change
+        # The public way to see misspelt names, declaring all overrides, fails on an empty list.
+        self._explicit = _values(list(node._parameter_overrides.values()))
+        for message in misspellings(self._explicit):
+            node.get_logger().warning(message)
+        self.current = Parameters.resolve(self._explicit)
+        for name, value, rule in self.current.walk():
+            initial = _parameter(name, value).value
+            node.declare_parameter(name, initial, _describe(value, rule), ignore_override=True)
+        self._known = {name for name, _, _ in self.current.walk()}
+        self._is_publishing = False
+        self._publish()
+        # Humble has no callback for after a change, and a guard condition runs right after one.
+        self._changed = node.create_guard_condition(self._apply)
+        node.add_on_set_parameters_callback(self._check)
+
+    def _check(self, parameters: list[Parameter]) -> SetParametersResult:
+        ours = [parameter for parameter in parameters if parameter.name in self._known]
+        if self._is_publishing or not ours:
+            return SetParametersResult(successful=True)
+        if unset := [parameter.name for parameter in ours if parameter.value is None]:
+            return SetParametersResult(successful=False, reason=f"{unset[0]} can't be deleted")
+        explicit = {**self._explicit, **_values(ours)}
+        try:
+            self.current = Parameters.resolve(explicit)
+        except SettingError as error:
+            return SetParametersResult(successful=False, reason=str(error))
+        self._explicit = explicit
+        self._changed.trigger()
+        return SetParametersResult(successful=True)
+
+    def _apply(self) -> None:
+        self._publish()
+        self._on_change(self.current)
+
+    def _publish(self) -> None:
+        """Show the values in force: a new preset changes many, and `1` becomes `1.0`."""
+        stale = []
+        for name, value, _ in self.current.walk():
+            wanted, shown = _parameter(name, value), self._node.get_parameter(name)
+            if (wanted.type_, wanted.value) != (shown.type_, shown.value):
+                stale.append(wanted)
+        self._is_publishing = True
+        if stale:
+            self._node.set_parameters_atomically(stale)
+        self._is_publishing = False
+
+
+def _values(parameters: list[Parameter]) -> dict[str, Any]:
+    """An empty list in a YAML file arrives with no value, and so keeps the default."""
+    return {
+        parameter.name: list(value) if isinstance(value, array.array) else value
+        for parameter in parameters
+        if (value := parameter.value) is not None
+    }
+
+
+def _parameter(name: str, value: Any) -> Parameter:
+    if isinstance(value, tuple):
+        return Parameter(name, Parameter.Type.STRING_ARRAY, list(value))
+    return Parameter(name, value=value)
+
+
+def _describe(value: Any, rule: Rule) -> ParameterDescriptor:
+    # Dynamic typing lets `1` in where `1.0` is meant; the config checks the types instead.
+    descriptor = ParameterDescriptor(description=rule.description, dynamic_typing=True)
+    if rule.choices:
+        descriptor.additional_constraints = f"One of: {', '.join(rule.choices)}"
+    elif rule.limits and isinstance(value, int):
+        low, high = map(int, rule.limits)
+        descriptor.integer_range = [IntegerRange(from_value=low, to_value=high, step=1)]
+    elif rule.limits:
+        start, end = map(float, rule.limits)
+        descriptor.floating_point_range = [FloatingPointRange(from_value=start, to_value=end)]
+    return descriptor

@@ -1,0 +1,37 @@
+"""Spinning a node until a signal, with the context still alive for its last words."""
+
+from __future__ import annotations
+
+import signal
+from collections.abc import Callable
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.signals import SignalHandlerOptions
+
+
+def run(make_node: Callable[[], Node], is_done: Callable[[], bool] = lambda: False) -> None:
+    """The node needs a timer, since Python sees a signal only when the executor wakes."""
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda number, _: signals.append(number))
+    try:
+        try:
+            # rclpy's own handler would shut the context down under a running callback.
+            rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+        except RuntimeError as error:  # a parameter file that can't be parsed
+            raise ValueError(" ".join(str(error).split())) from None
+        node = make_node()
+        executor = SingleThreadedExecutor()
+        executor.add_node(node)
+        try:
+            while not signals and not is_done():
+                executor.spin_once()
+        finally:
+            node.destroy_node()
+    finally:
+        # Python restores the default handlers as it exits, and a second Ctrl-C would then kill.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
+        rclpy.try_shutdown()

@@ -1,0 +1,206 @@
+"""The tracker node: wires topics to a `MultiTracker`."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import time
+from collections.abc import Callable
+from typing import Any
+
+from geometry_msgs.msg import Point
+from rclpy.clock import Clock, ClockType
+from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Header
+from std_srvs.srv import Trigger
+from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
+
+from kcf_ros.core.multi_tracker import MultiTracker
+from kcf_ros.drawing import view_zoom
+from kcf_ros.parameters import NODE_NAME, Parameters
+from kcf_ros.ros.health import Health
+from kcf_ros.ros.images import to_frame
+from kcf_ros.ros.inputs import Input
+from kcf_ros.ros.messages import seconds, to_box, to_detection, to_detections
+from kcf_ros.ros.outputs import Outputs
+from kcf_ros.ros.parameter_server import ParameterServer
+from kcf_ros.ros.runner import run
+from kcf_ros.ros.spatial import Spatial
+
+_WATCH_PERIOD = 0.2
+_LIGHT_BYTES = 256_000  # best effort delivers a frame of this size between processes of one host
+_SILENCE_WARNING = 3.0  # seconds; discovery alone may take one or two
+
+
+class TrackerNode(LifecycleNode):
+    def __init__(self) -> None:
+        super().__init__(NODE_NAME)
+        parameters = ParameterServer(self, self._reconfigure).current
+        self._config = parameters.node
+        self._health = Health(self)
+        self._tracker = MultiTracker(parameters.tracker, parameters.fusion, self._health.warn)
+        self._outputs = Outputs(self)
+        self._spatial = Spatial()
+        self._inputs: list[Input] = []  # empty unless active; the camera comes first
+        self._frame_id = ""
+        self._frames_are_light = False
+        self._activity = "IDLE"
+        self.create_service(Trigger, "~/reset", self._on_reset)
+        steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time stops with its camera
+        self.create_timer(_WATCH_PERIOD, self._watch, clock=steady)
+        self.create_timer(1.0, self._report, clock=steady)
+        if self._config.autostart:
+            self.trigger_configure()
+            self.trigger_activate()
+
+    def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        try:
+            self._subscribe()
+        except Exception as error:  # rclpy would swallow it without a word
+            self.get_logger().error(f"can't activate: {error}")
+            self._pause()
+            return TransitionCallbackReturn.FAILURE
+        self.get_logger().info(f"preset {self._config.preset} on {self._inputs[0].topic}")
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_deactivate(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._pause()
+        return TransitionCallbackReturn.SUCCESS
+
+    def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
+        self._pause()
+        self._tracker.reset()
+        return TransitionCallbackReturn.SUCCESS
+
+    on_shutdown = on_cleanup
+
+    def destroy_node(self) -> None:
+        if self._outputs.has_target:
+            self._withdraw()
+            time.sleep(0.05)  # for DDS to deliver it
+        super().destroy_node()
+
+    def _subscribe(self) -> None:
+        def add(topic: str, types: list[type], handle: Callable[[Any], None], **qos: Any) -> None:
+            def guarded(message: Any) -> None:
+                try:
+                    handle(message)
+                except (ValueError, MemoryError) as error:
+                    self._health.warn(
+                        f"a message on {topic} is ignored: {str(error) or 'out of memory'}"
+                    )
+
+            self._inputs.append(Input(self, topic, types, guarded, **qos))
+
+        reliability = self._config.image_reliability
+        if self._config.image_transport == "compressed":
+            # Resolved first, so that a remapping of `image` carries over, as in image_transport.
+            topic = f"{self.resolve_topic_name('image')}/compressed"
+            add(topic, [CompressedImage], self._on_image, reliability=reliability)
+        else:
+            add("image", [Image], self._on_image, reliability=reliability)
+        add("depth", [Image], self._spatial.add_depth, reliability=reliability)
+        add("camera_info", [CameraInfo], self._on_camera_info, may_be_latched=True)
+        add("~/init_bbox", [BoundingBox2D], lambda box: self._tracker.pick(to_box(box)), depth=100)
+        add("~/init_detection", [Detection2D], self._on_init_detection, depth=100)
+        add("~/debug/image_mouse_left", [Point], self._on_click)
+        detector_types = [Detection2DArray]
+        with contextlib.suppress(ImportError):
+            detector_types.append(importlib.import_module("yolo_msgs.msg").DetectionArray)
+        add("~/detector", detector_types, self._on_detector)
+        self._health.restart()
+
+    def _unsubscribe(self) -> None:
+        while self._inputs:
+            self._inputs.pop().close()
+
+    def _pause(self) -> None:
+        self._unsubscribe()
+        self._withdraw()
+
+    def _withdraw(self) -> None:
+        """Tell consumers that the last box no longer holds. The target itself is kept."""
+        if self._outputs.has_target:
+            header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
+            self._outputs.publish_targets(header, [], {})
+
+    def _reconfigure(self, parameters: Parameters) -> None:
+        old, new = self._config, parameters.node
+        self._config = new
+        self._tracker.configure(parameters.tracker, parameters.fusion)
+        inputs = ("image_transport", "image_reliability", "image_geometry")
+        if self._inputs and any(getattr(old, name) != getattr(new, name) for name in inputs):
+            self._unsubscribe()
+            self._subscribe()
+
+    def _on_image(self, message: Image | CompressedImage) -> None:
+        started, header = time.perf_counter(), message.header
+        try:
+            frame = to_frame(message)
+        except ValueError:
+            self._health.count_frame(header, None)
+            raise
+        targets = self._tracker.update(frame, seconds(header))
+        positions = self._spatial.positions(header, frame.bounds, targets, self._config)
+        self._outputs.publish_targets(header, targets, positions)
+        if targets:
+            self._outputs.publish_bearing(header, targets[0], frame.bounds, self._spatial)
+        self._health.count_frame(header, time.perf_counter() - started)
+        self._frame_id = header.frame_id
+        self._frames_are_light = (
+            isinstance(message, CompressedImage) and len(message.data) < _LIGHT_BYTES
+        )
+        self._activity = targets[0].result.state.name if targets else "IDLE"
+        detections = self._tracker.detections
+        self._outputs.publish_debug(header, frame, targets, detections, self._config.debug)
+
+    def _on_camera_info(self, message: CameraInfo) -> None:
+        geometry = self._config.image_geometry
+        by_name = "rect" in self._inputs[0].topic.replace("/", "_").split("_")
+        self._spatial.set_camera(
+            message, by_name if geometry == "auto" else geometry == "rectified"
+        )
+
+    def _on_init_detection(self, message: Detection2D) -> None:
+        detection = to_detection(message)
+        self._tracker.pick(detection.box, seconds(message.header), detection.class_id, message.id)
+
+    def _on_detector(self, message: Any) -> None:
+        detections = to_detections(message, self._health.warn)
+        # Some detectors stamp only the entries.
+        first = message.detections[0] if message.detections else message
+        stamp = seconds(message.header) or seconds(getattr(first, "header", message.header))
+        self._tracker.detect(detections, stamp)
+
+    def _on_click(self, point: Point) -> None:
+        if not self._tracker.history:
+            raise ValueError("no frame has come yet")
+        zoom = view_zoom(self._tracker.history.newest.frame, self._config.debug.max_side)
+        self._tracker.pick_at(point.x / zoom, point.y / zoom, self._config.debug.click_size / zoom)
+
+    def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        self._tracker.reset()
+        response.success, response.message = True, "all targets dropped"
+        return response
+
+    def _watch(self) -> None:
+        if self._inputs and self._health.silence > self._config.stall_timeout:
+            self._withdraw()
+            # On a lossy link a reliable stream stands still for seconds, waiting for a repair.
+            self._inputs[0].is_lossy |= self._frames_are_light
+        for subscription in self._inputs:
+            subscription.refresh()
+
+    def _report(self) -> None:
+        silence, fault = self._health.silence, None
+        if self._inputs and silence > self._config.stall_timeout:
+            fault = f"no usable frame for {silence:.0f} s on {self._inputs[0].describe()}"
+            if silence > _SILENCE_WARNING:
+                self._health.warn(fault)
+        self._health.report(self._activity if self._inputs else "INACTIVE", fault)
+
+
+def main() -> int:
+    run(TrackerNode)
+    return 0
