@@ -22,7 +22,7 @@ STATE_COLOURS = {
 }
 _DETECTOR, _WHITE = (255, 200, 80), (255, 255, 255)
 _MIN_SIDE = 320
-_RESPONSE_SIDE = 256
+_RESPONSE_SIDE = 176
 
 
 def view_zoom(frame: Frame, max_side: int) -> float:
@@ -95,8 +95,8 @@ def draw_response(result: Result | None) -> np.ndarray:
         round(side / 2 + (row - rows // 2) * side / rows),
     )
     cv2.drawMarker(image, (side // 2, side // 2), _WHITE, cv2.MARKER_CROSS, 8)
-    cv2.circle(image, peak, 14, STATE_COLOURS[result.state], 1, cv2.LINE_AA)
-    _label(image, f"peak {response.max():.2f}  PSR {result.psr:.1f}", 0, 0, _WHITE, 1)
+    cv2.circle(image, peak, 10, STATE_COLOURS[result.state], 1, cv2.LINE_AA)
+    _label(image, f"peak {response.max():.2f}  PSR {result.psr:.1f}", 0, 0, _WHITE, 0.8)
     return image
 
 

@@ -22,9 +22,14 @@ _OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 @dataclass(frozen=True)
 class DebugConfig(Group):
     rate: float = setting(10.0, "The most debug images a second.", (0.1, 1000))
-    max_side: int = setting(640, "Longest side of the debug image, in pixels.", (320, 4096))
+    max_side: int = setting(
+        416,
+        "Longest side of the debug image. At the default, both debug images fit Fast DDS's 512 kB "
+        "of shared memory; larger ones may push `~/detections` out of it.",
+        (320, 4096),
+    )
     click_size: float = setting(
-        64.0, "Side of the box that a click starts, in pixels of the debug image.", (4, 4096)
+        48.0, "Side of the box that a click starts, in pixels of the debug image.", (4, 4096)
     )
 
 

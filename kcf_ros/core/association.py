@@ -13,9 +13,11 @@ from kcf_ros.core.track import Track
 
 _SURE_IOU = 0.55  # from here on, overlap alone is enough
 _LEAST_IOU = 0.1
-_LEAST_LIKENESS = 0.3
-_FAR_LIKENESS = 0.25  # asked on top of that from a detection far from where the target was lost
-_CHECKS = 4  # comparing looks takes a sample, so only the nearest few detections get one
+_LEAST_LIKENESS = 0.42
+_FAR_LIKENESS = 0.2  # asked on top of that from a detection far from where the target should be
+_DRIFT_MARGIN = 0.05  # how much more like the target than the tracked box a detection must be
+_CHECKS = 8  # comparing looks takes a sample, so only the nearest few detections get one
+_SLACK = 0.1
 
 
 def associate(
@@ -25,26 +27,30 @@ def associate(
     affinity = np.zeros((len(tracks), len(detections)))
     for row, track in enumerate(tracks):
         box, is_lost = track.sighting(moment)
+        own = 0.0 if is_lost else track.likeness(moment.frame, box)
         if is_lost:
             box = track.tracker.expected_box
-        same_class = [
-            column
+        nearest = sorted(
+            (box.distance(detection.box), column)
             for column, detection in enumerate(detections)
             if detection.class_id == track.class_id or not (detection.class_id and track.class_id)
-        ]
-        same_class.sort(key=lambda column: box.distance(detections[column].box))
-        for column in same_class[: _CHECKS * (1 + is_lost)]:
+        )
+        spread = box.side * (1 + 2 * (clock - min(track.seen_at, track.confirmed_at)))
+        for distance, column in nearest[:_CHECKS]:
             candidate = detections[column].box
+            overlap = 0.0 if is_lost else box.iou(candidate)
+            likeness = track.likeness(moment.frame, candidate)
+            far = 1 - math.exp(-0.5 * (distance / spread) ** 2)
             if is_lost:
-                spread = box.side * (1 + 2 * (clock - track.seen_at))
-                reach = math.exp(-0.5 * (box.distance(candidate) / spread) ** 2)
-                likeness = track.tracker.likeness(moment.frame, candidate)
-                if likeness >= _LEAST_LIKENESS + _FAR_LIKENESS * (1 - reach):
-                    affinity[row, column] = (likeness + 0.3 * reach) / 2
-            elif (overlap := box.iou(candidate)) >= _LEAST_IOU:
-                likeness = track.tracker.likeness(moment.frame, candidate)
-                if overlap >= _SURE_IOU or likeness >= _LEAST_LIKENESS:
-                    affinity[row, column] = overlap + likeness
+                needed = _LEAST_LIKENESS + _FAR_LIKENESS * far
+            else:
+                needed = (
+                    own - _SLACK
+                    if overlap > _LEAST_IOU
+                    else own + _DRIFT_MARGIN + _FAR_LIKENESS * far
+                )
+            if overlap >= _SURE_IOU or likeness > needed:
+                affinity[row, column] = overlap + likeness + 0.3 * (1 - far)
     if not affinity.any():
         return []
     return [

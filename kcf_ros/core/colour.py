@@ -11,6 +11,8 @@ from kcf_ros.core.fourier import blend, centred
 from kcf_ros.core.window import Window
 
 BINS = 16**3
+_MAX_WEIGHT = 0.8
+_EPS = 0.25
 _CHROMA_STEP = 7
 # Counts spill into the next bins of brightness, which changes more than hue does.
 _SPILL = np.exp(
@@ -49,7 +51,8 @@ def is_grey(patch: np.ndarray) -> bool:
 class ColourModel:
     """Works on the window at the resolution of the response."""
 
-    def __init__(self, config: ColourConfig, window: Window) -> None:
+    def __init__(self, config: ColourConfig, window: Window, patch: np.ndarray) -> None:
+        self._base_weight = config.grey_weight if is_grey(patch) else config.weight
         self._config = config
         self._window = window
         rows, columns = window.response_fourier.shape
@@ -70,6 +73,18 @@ class ColourModel:
         """The mean foreground probability of a box at each shift."""
         return self._mean_down @ self._probability.take(bins) @ self._mean_across
 
+    def distinction(self, response: np.ndarray, x: float, y: float) -> float:
+        """How far the target's colours lie at this shift and nowhere else, 0..1.
+
+        It counts only for a target whose colours have set it well apart so far.
+        """
+        trust = min((self._separation - 0.7) / 0.2, 1.0)
+        if trust <= 0:
+            return 0.0
+        rows, columns = response.shape
+        here = response.item((rows // 2 + round(y)) % rows, (columns // 2 + round(x)) % columns)
+        return trust * max(here - 2 * float(response.sum()) / response.size, 0) / (here + _EPS)
+
     def segment(self, bins: np.ndarray) -> np.ndarray:
         """Which cells are probably the target's, or beside one that is."""
         cells = shrink(self._probability.take(bins), self._window.density)
@@ -88,7 +103,9 @@ class ColourModel:
             self._foreground + np.maximum(self._background, 0) + 1e-4
         )
         # 0 if target and background have the same colours, 1 if they share none.
-        self.separation = float(self._probability @ (self._foreground - self._background))
+        self._separation = float(self._probability @ (self._foreground - self._background))
+        weight = self._base_weight + config.adaptation * (self._separation - 0.5)
+        self.weight = min(max(weight, 0.0), max(self._base_weight, _MAX_WEIGHT))
         if config.kind == "distractor_aware":
             rivals = self._count_rivals(bins, x, y)
             self._distractors = blend(self._distractors, rivals / max(rivals.sum(), 1), rate)

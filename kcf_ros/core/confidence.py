@@ -9,7 +9,7 @@ from kcf_ros.core.appearance import Appearance, Look
 from kcf_ros.core.boxes import Box
 from kcf_ros.core.frame import Frame
 from kcf_ros.core.model import Location
-from kcf_ros.core.response import sharpness
+from kcf_ros.core.response import peak_to_energy, peak_to_sidelobe
 
 
 class Signs(NamedTuple):
@@ -33,7 +33,7 @@ _DISTINCTION = 0.8  # the confidence that colours found nowhere else can give on
 _PLAIN = 0.75  # with a peak of this share of the usual, looks are checked only now and then
 _LOOK_INTERVAL = 3
 _MIN_VISIBLE = 0.4
-_IDENTITY = (0.3, 0.3, 0.4, 4.0)
+_IDENTITY = (0.3, 0.3, 0.42, 7.0)
 
 
 class Verdict(NamedTuple):
@@ -46,7 +46,7 @@ class Verdict(NamedTuple):
 class Judge:
     def __init__(self, frame: Frame, box: Box, location: Location) -> None:
         self.appearance = Appearance(frame, box)
-        first = location.peak, *sharpness(location.response), 1.0, 1.0
+        first = location.peak, *_sharpness(location), 1.0, 1.0
         self._usual = Signs(
             *(sign * share for sign, share in zip(first, _FIRST_SHARE, strict=True))
         )
@@ -60,7 +60,7 @@ class Judge:
 
     def assess(self, frame: Frame, location: Location, is_routine: bool = False) -> Verdict:
         """Judge a location. `is_routine` says that the frame before left no doubt."""
-        psr, apce = sharpness(location.response)
+        psr, apce = _sharpness(location)
         is_plain = location.peak > _PLAIN * self._usual.peak and apce > _PLAIN * self._usual.apce
         look, likeness = None, self._likeness
         if not (is_routine and is_plain and (self._count - 1) % _LOOK_INTERVAL):
@@ -108,6 +108,11 @@ class Judge:
 def in_view(frame: Frame, box: Box) -> bool:
     shown = box.intersection(frame.bounds).area
     return shown >= _MIN_VISIBLE * min(box.area, frame.bounds.area)
+
+
+def _sharpness(location: Location) -> tuple[float, float]:
+    """PSR is the filter's own, since the colour score is a broad hill that would flatten it."""
+    return peak_to_sidelobe(location.correlation), peak_to_energy(location.response)
 
 
 def _above_chance(score: float) -> float:

@@ -12,7 +12,7 @@ MAX_TEMPLATE_SIDE = 512
 @dataclass(frozen=True)
 class WindowConfig(Group):
     extent: float = setting(
-        2.6, "Side of the search window over the target's side (not a padding).", (1, 8)
+        2.5, "Side of the search window over the target's side (not a padding).", (1, 8)
     )
     elongation: float = setting(
         0.3, "Shape of the window: 0 is square, 1 has the target's proportions.", (0, 1)
@@ -52,11 +52,11 @@ class FilterConfig(Group):
         choices=("none", "linear", "kernel", "constrained"),
     )
     learning_rate: float = setting(
-        0.025, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
+        0.033, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
     )
     regularisation: float = setting(0.001, "Ridge penalty of the closed forms.", (1e-8, 100))
     label_sigma: float = setting(
-        0.07, "Width of the wanted peak over the target's side.", (0.01, 1)
+        0.085, "Width of the wanted peak over the target's side.", (0.01, 1)
     )
     interval: int = setting(2, "Learn on every n-th frame.", (1, 100))
     reuse_sample: bool = setting(
@@ -72,7 +72,7 @@ class KernelConfig(Group):
         "Kernel of the `kernel` filter. `sum` mixes the Gaussian and the polynomial one.",
         choices=("gaussian", "linear", "polynomial", "sum"),
     )
-    sigma: float = setting(1.2, "Gaussian bandwidth, for samples of unit energy.", (0.1, 20))
+    sigma: float = setting(2.0, "Gaussian bandwidth, for samples of unit energy.", (0.1, 20))
     degree: int = setting(3, "Degree of the polynomial kernel.", (1, 12))
     gaussian_share: float = setting(
         0.5, "Weight of the Gaussian in `sum`; 0.5 is the direct sum.", (0, 1)
@@ -107,11 +107,11 @@ class ColourConfig(Group):
         "Colour model. `distractor_aware` also learns against look-alikes nearby.",
         choices=("none", "histogram", "distractor_aware"),
     )
-    weight: float = setting(0.36, "Share of the colour score in the response.", (0, 1))
-    grey_weight: float = setting(0.3, "The same share on grey video.", (0, 1))
+    weight: float = setting(0.42, "Share of the colour score in the response.", (0, 1))
+    grey_weight: float = setting(0.4, "The same share on grey video.", (0, 1))
     learning_rate: float = setting(0.05, "Weight of each new histogram.", (0, 1))
     adaptation: float = setting(
-        1.0,
+        1.1,
         "How much that share grows when the colours set the target apart, and shrinks when not.",
         (0, 3),
     )
@@ -128,8 +128,8 @@ class ScaleConfig(Group):
         choices=("none", "pool", "filter", "mean_shift"),
     )
     count: int = setting(3, "Scales in the pool; odd.", (3, 65))
-    step: float = setting(1.03, "Ratio between neighbouring scales.", (1.001, 1.5))
-    penalty: float = setting(0.993, "Factor on the pool's peaks for each step of change.", (0.5, 1))
+    step: float = setting(1.045, "Ratio between neighbouring scales.", (1.001, 1.5))
+    penalty: float = setting(0.99, "Factor on the pool's peaks for each step of change.", (0.5, 1))
     interval: int = setting(3, "Estimate the size on every n-th frame.", (1, 100))
     aspect: float = setting(
         0.0, "Share of a measured change of aspect ratio that is applied; 0 is off.", (0, 1)
@@ -144,15 +144,15 @@ class ScaleConfig(Group):
 class LossConfig(Group):
     enabled: bool = setting(True, "Admit a loss and search. If false, always follow and learn.")
     min_confidence: float = setting(
-        0.36, "Below this a frame is poor: learning pauses and the state is UNCERTAIN.", (0, 1)
+        0.3, "Below this a frame is poor: learning pauses and the state is UNCERTAIN.", (0, 1)
     )
     min_psr: float = setting(0.0, "A frame is poor below this PSR too, whatever else.", (0, 1000))
     uncertain_frames: int = setting(4, "Poor frames in a row before the state is LOST.", (0, 100))
     resume_confidence: float = setting(
-        0.5, "What a candidate needs to end a loss. More is safer and recovers less.", (0, 1)
+        0.48, "What a candidate needs to end a loss. More is safer and recovers less.", (0, 1)
     )
     search_cells: int = setting(
-        48, "Side of the tile searched on each lost frame; the target is 7. 0 is off.", (0, 128)
+        44, "Side of the tile searched on each lost frame; the target is 7. 0 is off.", (0, 128)
     )
 
 

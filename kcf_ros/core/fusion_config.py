@@ -25,13 +25,13 @@ class DetectorConfig(Group):
     height: int = setting(0, "Its height; 0 is the camera's.", (0, MAX_FRAME_SIDE))
     letterbox: bool = setting(False, "That image is padded evenly to its size, not stretched.")
     confirm_timeout: float = setting(
-        3.0,
+        2.0,
         "Drop a target that the detector started and hasn't seen for this long; 0 is never.",
         (0, 3600),
     )
     patience: float = setting(
-        1.0,
-        "How long a lost target keeps its place before another detection may take it.",
+        1.5,
+        "How long a target that was lost among others keeps its place before one may take it.",
         (0, 3600),
     )
 

@@ -74,7 +74,7 @@ class History:
         if stamp < self.oldest.stamp - self.period / 2:
             raise ValueError(
                 f"its stamp is {age:.2f} s old, but the history holds "
-                f"{newest.stamp - self.oldest.stamp:.2f} s; see history.seconds and history.megabytes"
+                f"{newest.stamp - self.oldest.stamp:.2f} s; raise history.seconds or .megabytes"
             )
         if not -age <= 1:
             raise ValueError(

@@ -23,15 +23,16 @@ def fhog(images: np.ndarray, cell: int) -> np.ndarray:
     rows, columns = height // cell, width // cell
     pixels = images.astype(np.float32).ravel()
     # On the flat array a difference is one pass. It is wrong on the border, which gets no vote.
-    magnitude, angle = cv2.cartToPolar(
-        (pixels[width + 1 : 1 - width] - pixels[width - 1 : -1 - width])[None],
-        (pixels[2 * width :] - pixels[: -2 * width])[None],
-    )
+    across = pixels[width + 1 : 1 - width] - pixels[width - 1 : -1 - width]
+    down = pixels[2 * width :] - pixels[: -2 * width]
+    angle = cv2.phase(across[None], down[None])
+    # OpenCV's own magnitude rounds by memory alignment, so that runs would not repeat.
+    magnitude = np.sqrt(across * across + down * down)
     slots, strides, plane = _vote_layout(count, height, width, cell)
     index = cv2.convertScaleAbs(angle, alpha=_DIRECTIONS / (2 * np.pi))[0] * strides
     index += slots
     # Votes go to half cells; a binomial filter then spreads them softly between cells.
-    votes = np.bincount(index, magnitude[0], (_DIRECTIONS + 1) * plane + 1)[:-1].astype(np.float32)
+    votes = np.bincount(index, magnitude, (_DIRECTIONS + 1) * plane + 1)[:-1].astype(np.float32)
     votes[:plane] += votes[-plane:]  # 360 degrees is 0
     signed = cv2.pyrDown(votes[:-plane].reshape(-1, 2 * columns + 2)).reshape(_DIRECTIONS, -1)
     unsigned = signed[:9] + signed[9:]

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import copy
+from random import Random
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from kcf_ros.core.boxes import Box
-from kcf_ros.core.colour import ColourModel, is_grey
+from kcf_ros.core.colour import ColourModel
 from kcf_ros.core.config import TrackerConfig
 from kcf_ros.core.constrained import ConstrainedFilter
 from kcf_ros.core.features import Features
@@ -21,9 +22,6 @@ from kcf_ros.core.scale import Scale, ScaleFilter, ScalePool
 from kcf_ros.core.window import Window
 
 _MIN_SIDE = 4.0
-_SEP = 0.7
-_EPS = 0.1
-_MAX_COLOUR_WEIGHT = 0.8
 
 
 class Sample(NamedTuple):
@@ -41,8 +39,9 @@ class Location(NamedTuple):
     box: Box
     sample: Sample
     shift: tuple[float, float]  # in cells
-    peak: float  # of the filter alone, if there is one
-    response: np.ndarray
+    response: np.ndarray  # of the filter and the colour model together
+    correlation: np.ndarray  # of the filter alone, if there is one
+    peak: float  # of the correlation
     distinction: float  # how far the target's colours are found only here, 0..1
 
 
@@ -61,16 +60,12 @@ class Model:
         self._segments = (
             config.filter.kind == "constrained" and config.constraint.support == "segmentation"
         )
-        self._colour_weight = config.colour.grey_weight if is_grey(patch) else config.colour.weight
-        needs_colour = self._colour_weight or self._segments or not self._filter
         self._colour = None
-        if config.colour.kind != "none" and needs_colour:
-            self._colour = ColourModel(config.colour, self.window)
+        if config.colour.kind != "none":
+            self._colour = ColourModel(config.colour, self.window, patch)
         self._train(self._describe(box, patch), (0.0, 0.0), 1.0)
-        random = np.random.default_rng(0) if config.filter.warps else None
         for count in range(config.filter.warps):
-            assert random is not None
-            self._train(self._describe(box, _warp(patch, random)), (0.0, 0.0), 1 / (count + 2))
+            self._train(self._describe(box, _warp(patch, count)), (0.0, 0.0), 1 / (count + 2))
 
     def snapshot(self) -> Model:
         """A copy that later learning leaves alone. Stages never write into their arrays."""
@@ -83,37 +78,21 @@ class Model:
         """Find the target in the window around a box."""
         window = self.window
         sample = self._describe(box, window.sample(frame, box))
-        response = self._correlate(sample.features_f)
-        peak = float(response.max())
-        colour = None
+        colour, distinction = None, 0.0
         if self._colour and sample.colours is not None:
-            weight = self._colour_weight + self._config.colour.adaptation * (
-                self._colour.separation - 0.5
-            )
-            weight = (
-                min(max(weight, 0.0), max(self._colour_weight, _MAX_COLOUR_WEIGHT))
-                if self._filter
-                else 1.0
-            )
             colour = self._colour.respond(sample.colours)
-            response = cv2.addWeighted(response, 1 - weight, colour, weight, 0)
-        shift_x, shift_y, height = find_peak(response * window.prior)
-        shift = shift_x / window.density, shift_y / window.density
-        found = window.move(box, *shift)
-        distinction = 0.0
-        if colour is not None:
-            rows, columns = colour.shape
-            here = colour.item(
-                (rows // 2 + round(shift_y)) % rows, (columns // 2 + round(shift_x)) % columns
-            )
-            around = float(colour.sum()) / colour.size
-            distinction = (
-                max(here - 2 * around, 0)
-                / (here + _EPS)
-                * min(max((self._colour.separation - _SEP) / 0.2, 0), 1)
-            )
+        response = correlation = self._correlate(sample.features_f) if self._filter else colour
+        assert response is not None and correlation is not None
+        if self._filter and self._colour and colour is not None:
+            weight = self._colour.weight
+            response = cv2.addWeighted(correlation, 1 - weight, colour, weight, 0)
+        x, y = find_peak(response * window.prior)
+        if self._colour and colour is not None:
+            distinction = self._colour.distinction(colour, x, y)
+        shift = x / window.density, y / window.density
+        peak = correlation.item(correlation.argmax())
         return Location(
-            found, sample, shift, peak if self._filter else height, response, distinction
+            window.move(box, *shift), sample, shift, response, correlation, peak, distinction
         )
 
     def rescale(self, frame: Frame, location: Location) -> Box:
@@ -155,8 +134,7 @@ class Model:
         )
 
     def _correlate(self, features_f: np.ndarray | None) -> np.ndarray:
-        if not self._filter or features_f is None:
-            return np.zeros_like(self.window.prior)
+        assert self._filter is not None and features_f is not None
         return self.window.response_fourier.inverse(self._filter.respond(features_f))
 
     def _train(
@@ -200,8 +178,9 @@ def _make_scale(config: TrackerConfig, frame: Frame, box: Box) -> Scale | None:
     return None
 
 
-def _warp(patch: np.ndarray, random: np.random.Generator) -> np.ndarray:
+def _warp(patch: np.ndarray, seed: int) -> np.ndarray:
     """A slight random rotation and zoom about the middle."""
+    random = Random(seed)
     rows, columns = patch.shape[:2]
     middle = (columns - 1) / 2, (rows - 1) / 2
     matrix = cv2.getRotationMatrix2D(middle, random.uniform(-6, 6), random.uniform(0.95, 1.05))

@@ -22,6 +22,7 @@ from kcf_ros.core.history import History, Moment
 from kcf_ros.core.track import Target, Track
 from kcf_ros.core.tracker import State
 
+_LOGGER = logging.getLogger(__name__)
 _CATCH_UP_STEPS = 8  # old frames worked through with each new one, shared between the tracks
 _TAKEN_IOU = 0.3  # a detection that overlaps a target this much doesn't start another
 _DOUBLE_IOU, _DOUBLE_SECONDS = 0.7, 0.5  # longer than two people take to pass each other
@@ -46,7 +47,7 @@ class MultiTracker:
         self,
         tracker: TrackerConfig | None = None,
         fusion: FusionConfig | None = None,
-        warn: Callable[[str], None] = logging.getLogger(__name__).warning,
+        warn: Callable[[str], None] = _LOGGER.warning,
     ) -> None:
         self._warn = warn
         self._ids = itertools.count(1)
@@ -158,6 +159,7 @@ class MultiTracker:
         pairs = associate(self._tracks, wanted, moment, clock)
         for track, detection in pairs:
             track.class_id = track.class_id or detection.class_id
+            track.has_company = len(wanted) > 1
             track.confirm(moment, detection.box, clock)
         if self._is_locked:
             return
@@ -169,15 +171,22 @@ class MultiTracker:
             if not self._make_room():
                 return
             self._tracks.append(self._new_track(moment, detection.box, detection.class_id))
+            self._tracks[-1].has_company = len(wanted) > 1
             taken.append(detection.box)
 
     def _make_room(self) -> bool:
         if len(self._tracks) < self._config.max_targets:
             return True
-        lost = [track for track in self._tracks if track.is_lost]
-        stalest = min(lost, key=lambda track: track.seen_at, default=None)
-        if not stalest or self.history.clock - stalest.seen_at < self._config.detector.patience:
+        # In company, the first to take a lost target's place would be a mere neighbour.
+        patience, clock = self._config.detector.patience, self.history.clock
+        spare = [
+            track
+            for track in self._tracks
+            if track.is_lost and clock - track.seen_at >= patience * track.has_company
+        ]
+        if not spare:
             return False
+        stalest = min(spare, key=lambda track: track.seen_at)
         self._tracks.remove(stalest)
         return True
 

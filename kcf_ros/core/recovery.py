@@ -15,10 +15,10 @@ from kcf_ros.core.search import Tile, search_order
 
 _SAME = 0.25  # IoU above which two boxes hold one object
 _LOOK_ALIKE = 0.8  # a confidence that only the target or its double reaches
-_TIE = 0.06  # two candidates closer than this in merit can't be told apart
+_TIE = 0.08  # two candidates closer than this in merit can't be told apart
 # What a candidate's merit loses: far from the expected place, where the surroundings resemble the
 # target, and at the start of a loss, when the occluder is the likeliest candidate.
-_FAR_COST, _CLUTTER_COST, _EARLY_COST = 0.35, 0.3, 0.12
+_FAR_COST, _CLUTTER_COST, _EARLY_COST = 0.38, 0.3, 0.15
 _EARLY_FRAMES = 15
 _SPREAD, _SPREAD_GROWTH = 0.7, 0.12  # of the expected place, in target sides and sides a frame
 _NEAR_CONFIRMATIONS, _FAR_CONFIRMATIONS = 2, 5
@@ -112,7 +112,7 @@ class Recovery:
 
     def _merit(self, verdict: Verdict) -> float:
         box = verdict.location.box
-        if self._is_stranger(box):
+        if self.is_stranger(box):
             return 0.0
         identity = self._judge.identity(verdict)
         # The better the match, the less its place matters: the camera may have turned.
@@ -131,7 +131,7 @@ class Recovery:
             proposals += tile.propose(appearance)
 
         def promise(box: Box) -> float:
-            if self._is_stranger(box):
+            if self.is_stranger(box):
                 return -1.0
             return self._judge.resemblance(frame, box) + _FAR_COST * self._reach(box)
 
@@ -144,5 +144,5 @@ class Recovery:
     def _verify(self, frame: Frame, box: Box) -> Verdict:
         return self._judge.assess(frame, self._model.locate(frame, box))
 
-    def _is_stranger(self, box: Box) -> bool:
+    def is_stranger(self, box: Box) -> bool:
         return any(box.iou(stranger) > _SAME for stranger in self._strangers)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+import cv2
 import numpy as np
 
 
@@ -13,8 +14,8 @@ def vertex(before: float, peak: float, after: float) -> float:
     return min(max((after - before) / (2 * curvature), -1.0), 1.0) if curvature > 1e-12 else 0.0
 
 
-def find_peak(response: np.ndarray) -> tuple[float, float, float]:
-    """The peak's x and y from the middle, between samples, and its height."""
+def find_peak(response: np.ndarray) -> tuple[float, float]:
+    """The peak's x and y from the middle, between samples."""
     rows, columns = response.shape
     row, column = divmod(int(response.argmax()), columns)
     at = response.item
@@ -23,24 +24,25 @@ def find_peak(response: np.ndarray) -> tuple[float, float, float]:
         row, column = rows // 2, columns // 2
     shift_x = vertex(at(row, column - 1), peak, at(row, (column + 1) % columns))
     shift_y = vertex(at(row - 1, column), peak, at((row + 1) % rows, column))
-    return column - columns // 2 + shift_x, row - rows // 2 + shift_y, peak
+    return column - columns // 2 + shift_x, row - rows // 2 + shift_y
 
 
-def sharpness(response: np.ndarray) -> tuple[float, float]:
-    """The peak-to-sidelobe ratio (PSR) and the average peak-to-correlation energy (APCE).
-
-    The sidelobe leaves out an eighth of each side around the peak, wrapped as the map is.
-    """
+def peak_to_sidelobe(response: np.ndarray) -> float:
+    """The PSR. The sidelobe leaves out a sixth of each side at the peak, wrapped as the map is."""
     rows, columns = response.shape
     row, column = divmod(int(response.argmax()), columns)
-    floor = response.item(response.argmin())
-    heights = response - floor
-    peak = heights.item(row, column)
-    lobe = heights.take(range(row - rows // 16 - 1, row + rows // 16 + 2), 0, mode="wrap")
-    lobe = lobe.take(range(column - columns // 16 - 1, column + columns // 16 + 2), 1, mode="wrap")
-    squares = float(np.vdot(heights, heights))
+    down, across = rows // 12 + 1, columns // 12 + 1
+    heights = response - response.item(row, column)
+    lobe = heights.take(range(row - down, row + down + 1), 0, mode="wrap")
+    lobe = lobe.take(range(column - across, column + across + 1), 1, mode="wrap")
     count = max(heights.size - lobe.size, 1)
     mean = (float(heights.sum()) - float(lobe.sum())) / count
-    variance = (squares - float(np.vdot(lobe, lobe))) / count - mean**2
-    psr = (peak - mean) / math.sqrt(max(variance, 0.0) + 1e-8)
-    return max(psr, 0.0), peak**2 / (squares / heights.size + 1e-8)
+    variance = (float(np.vdot(heights, heights)) - float(np.vdot(lobe, lobe))) / count - mean**2
+    return max(-mean, 0.0) / math.sqrt(max(variance, 0.0) + 1e-8)
+
+
+def peak_to_energy(response: np.ndarray) -> float:
+    """The average peak-to-correlation energy (APCE). Rival peaks lower it."""
+    floor, peak, _, _ = cv2.minMaxLoc(response)
+    heights = response - floor
+    return (peak - floor) ** 2 / (float(np.vdot(heights, heights)) / heights.size + 1e-8)

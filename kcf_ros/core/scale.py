@@ -61,6 +61,8 @@ class ScaleFilter:
     _CELL = 4
     _DENSITY = 4
     _REGULARISATION = 1e-2
+    # What all crops share votes for "no change", so most of it is removed. The rest steadies.
+    _MEAN_SHARE = 0.75
 
     def __init__(self, config: ScaleConfig, frame: Frame, box: Box) -> None:
         self._config = config
@@ -113,4 +115,5 @@ class ScaleFilter:
         crops = cv2.remap(grey, *self._maps[sign], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         features = fhog(crops.reshape(-1, self._rows, self._columns), self._CELL)
         along_pool = features.transpose(0, 2, 3, 1).reshape(-1, 1, self._config.count)
+        along_pool -= self._MEAN_SHARE * (along_pool @ self._taper)[..., None] / self._taper.sum()
         return self._fourier.forward(along_pool * self._taper)

@@ -9,16 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcf_ros.core.appearance import Appearance
 from kcf_ros.core.boxes import Box
 from kcf_ros.core.config import TrackerConfig
+from kcf_ros.core.frame import Frame
 from kcf_ros.core.history import History, Moment
 from kcf_ros.core.tracker import Result, State, Tracker
 
 # Share of a disagreement with the detector that is believed; the rest is put down to its noise.
-_GAIN = 0.6
+_GAIN = 0.2
 _EASE = 0.4  # share of a correction that reaches the output on each frame
-_RESTART_IOU = 0.6  # below it the model is centred on the wrong thing, and an offset won't do
+_RESTART_IOU = 0.5  # below it the model is centred on the wrong thing, and an offset won't do
 _TRAIL = 20
+_SLOPE = 1.0
+_NOISE = 0.2
 
 
 class Target(NamedTuple):
@@ -66,6 +70,8 @@ class Track:
         self.id, self.class_id = id, class_id
         self.seen_at = self.confirmed_at = clock
         self.is_picked = False
+        self._confirmations = 0
+        self.has_company = False  # the detector has seen others beside it
         self.doubled_since: float | None = None
         self._config = config
         self._runner: _Runner | None = None
@@ -73,6 +79,12 @@ class Track:
         self._offset, self._wanted_offset = np.zeros(4), np.zeros(4)
         self._trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL)
         self.restart(moment, box)
+        # The tracker's own memory drifts with it; this one learns only from detections.
+        self._confirmed_looks = Appearance(moment.frame, box)
+
+    def likeness(self, frame: Frame, box: Box) -> float:
+        """How much a box looks like the target did when it was picked or detected, 0..1."""
+        return sum(self._confirmed_looks.compare(self._confirmed_looks.look(frame, box))) / 2
 
     @property
     def is_catching_up(self) -> bool:
@@ -109,12 +121,19 @@ class Track:
     def confirm(self, moment: Moment, box: Box, clock: float) -> None:
         """Take in a detection of this target."""
         self.confirmed_at = clock
+        self._confirmed_looks.learn(self._confirmed_looks.look(moment.frame, box), 1.0)
         if self._successor or moment.number not in self._latest.past:
             return
         own, was_lost = self._latest.past[moment.number]
-        wanted = self._wanted_offset + _GAIN * (_offset(own, box) - self._wanted_offset)
-        if was_lost or self.is_lost or own.iou(box) < _RESTART_IOU:
+        self._confirmations += 1
+        # A small disagreement is mostly the detector's noise, and a large one mostly drift.
+        surprise = max(1 - _apply(self._wanted_offset, own).iou(box) - _NOISE, 0)
+        gain = min(max(_GAIN + _SLOPE * surprise, 1 / (1 + self._confirmations)), 1.0)
+        wanted = self._wanted_offset + gain * (_offset(own, box) - self._wanted_offset)
+        if was_lost or self.is_lost:
             self.restart(moment, box)
+        elif own.iou(_apply(wanted, own)) < _RESTART_IOU:
+            self.restart(moment, _apply(wanted, own))
         else:
             self._wanted_offset = wanted
 
@@ -143,6 +162,8 @@ class Track:
         return Target(self.id, self.class_id, result, tuple(self._trail))
 
     def _catch_up(self, successor: _Runner, history: History, steps: int) -> None:
+        if not successor.result and successor.number == history.newest.number:
+            successor.number -= 1  # it was started on this very frame, which needs an answer too
         for _ in range(min(steps, history.newest.number - successor.number)):
             successor.step(history)
         if successor.number < history.newest.number or not successor.result:

@@ -16,9 +16,10 @@ from kcf_ros.core.model import Model
 from kcf_ros.core.presets import preset_config
 from kcf_ros.core.recovery import Recovery, Trusted
 
-_TRUST_CONFIDENCE = 0.7  # a frame this sure may become the one to go back to
+_TRUST_CONFIDENCE = 0.75  # a frame this sure may become the one to go back to
 _TRUST_INTERVAL = 8
 _REJOIN_MARGIN = 0.1  # asked on top of the usual confidence, to end a doubt without a search
+_LEAP, _LEAP_COST = 0.5, 0.5  # in target sides, and confidence for each side beyond that
 _NO_BELIEF, _LEAST_BELIEF = 0.3, 0.1
 
 
@@ -84,25 +85,12 @@ class Tracker:
         if recovery is None or recovery.frames <= loss.uncertain_frames or not loss.enabled:
             expected = self._predict()
             verdict = self._judge.assess(frame, self._model.locate(frame, expected), not recovery)
-            needed = loss.min_confidence + (_REJOIN_MARGIN if recovery else 0)
-            if not loss.enabled or (
-                verdict.confidence >= min(needed, 1) and verdict.signs.psr >= loss.min_psr
-            ):
+            if not loss.enabled or self._is_convincing(verdict, expected):
                 return self._follow(frame, verdict)
             recovery = self._recovery = recovery or Recovery(self._trusted, expected)
             self._move(frame, verdict.location.box)
             self._velocity = (0.0, 0.0)
         return self._search(frame, recovery)
-
-    def likeness(self, frame: Frame, box: Box) -> float:
-        """How much the thing in another's box, such as a detector's, is like the target."""
-        model, judge, _ = self._trusted
-        zoom = box.side / self._box.side
-        same_shape = Box.around(*box.centre, self._box.width * zoom, self._box.height * zoom)
-        location = model.locate(frame, same_shape)
-        if location.box.distance(box) > 0.3 * min(box.width, box.height):
-            location = location._replace(box=same_shape, peak=0.0)  # the filter saw something else
-        return judge.identity(judge.assess(frame, location))
 
     def _start(self, frame: Frame, box: Box) -> None:
         model = Model(self._config, frame, box)
@@ -115,6 +103,18 @@ class Tracker:
     def _predict(self) -> Box:
         momentum = self._config.window.momentum
         return self._box.moved(self._velocity[0] * momentum, self._velocity[1] * momentum)
+
+    def _is_convincing(self, verdict: Verdict, expected: Box) -> bool:
+        loss, box = self._config.loss, verdict.location.box
+        # When the target vanishes, the peak leaps to whatever is most like it.
+        needed = loss.min_confidence + _LEAP_COST * max(
+            box.distance(expected) / box.side - _LEAP, 0
+        )
+        if self._recovery:
+            if self._recovery.is_stranger(box):
+                return False
+            needed += _REJOIN_MARGIN
+        return verdict.confidence >= min(needed, 1) and verdict.signs.psr >= loss.min_psr
 
     def _follow(self, frame: Frame, verdict: Verdict) -> Result:
         """The target is found: rescale, and learn as far as the frame can be believed."""

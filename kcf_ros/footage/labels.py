@@ -44,7 +44,7 @@ def split_fields(line: str) -> list[str]:
     line = line.replace('"', "").strip().rstrip(",; \t")
     fields = re.split(r"\s*[,;]\s*|\s+", line) if line else []
     # `1,5 2,5 3,5 4,5` would otherwise pass for a polygon.
-    if 0 < line.count(",") < len(fields) - 1 and len(fields) != 4:
+    if 0 < line.count(",") < len(fields) - 1 and re.search(r"\d,\d", line):
         raise ValueError("commas are mixed with other separators; write decimals with a point")
     return fields
 

@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 
 from kcf_ros.core.boxes import Box
+from kcf_ros.footage.decoding import decode_image
 from kcf_ros.footage.labels import read_labels
 
 DEFAULT_RATE = 30.0
@@ -184,9 +185,7 @@ def _read_video(source: str | int) -> Iterator[np.ndarray]:
 
 def _read_images(paths: tuple[Path, ...]) -> Iterator[np.ndarray]:
     for number, path in enumerate(paths, 1):
-        # From memory, a cut-off JPEG fails; imread would fill the rest with grey.
-        data = np.fromfile(path, np.uint8)
-        image = cv2.imdecode(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH) if data.size else None
+        image = decode_image(path.read_bytes())
         if image is None:
             raise ValueError(f"{path}: frame {number} is not a readable image")
         yield image

@@ -1,0 +1,106 @@
+"""QoS, transports, silence and health."""
+
+import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
+from rig import header_at
+from ros_support import compress, detections, encode, overlap, start
+from sensor_msgs.msg import CompressedImage, Image
+from vision_msgs.msg import Detection2DArray
+
+from support import HOME, scene
+
+
+def health(rig, reports, condition):
+    def ours():
+        entries = (entry for report in reports for entry in report.status)
+        return next(
+            (entry for entry in entries if rig.namespace + "/" in entry.name and condition(entry)),
+            None,
+        )
+
+    reports.clear()
+    return rig.wait(ours, "diagnostics")
+
+
+def values(entry):
+    return {pair.key: pair.value for pair in entry.values}
+
+
+def test_auto_follows_a_camera_that_restarts_with_other_qos(rig):
+    rig.launch().connect()
+
+    def subscribed():
+        found = rig.node.get_subscriptions_info_by_topic(f"{rig.namespace}/image")
+        return [info.qos_profile.reliability for info in found]
+
+    for qos in (qos_profile_sensor_data, 5, qos_profile_sensor_data):
+        wanted = ReliabilityPolicy.RELIABLE if qos == 5 else ReliabilityPolicy.BEST_EFFORT
+        rig.publisher("image", Image, qos)
+        rig.wait(lambda wanted=wanted: subscribed() == [wanted], f"a {wanted.name} subscription")
+        rig.spin(0.3)
+        assert rig.show(scene(size=(160, 120))).header == header_at(rig.stamp)
+        rig.unpublish("image")
+
+
+def test_a_best_effort_detector_is_heard(rig):
+    rig.launch().connect().show(scene(HOME))
+    rig.publisher("~/detector", Detection2DArray, qos_profile_sensor_data)
+    rig.tell("~/detector", detections(0, HOME))
+    assert overlap(rig.show(scene(HOME)), HOME) > 0.9
+
+
+def test_silence_is_explained_with_the_topic_and_its_publishers(rig):
+    rig.node.create_publisher(Image, "front", qos_profile_sensor_data)
+    rig.launch({"image_reliability": "reliable"}, ["-r", "image:=front"])
+    rig.wait(lambda: "no usable frame" in rig.log, "a warning")
+    assert f"{rig.namespace}/front (subscribed RELIABLE)" in rig.log
+    assert f"{rig.namespace}/rig (sensor_msgs/msg/Image, BEST_EFFORT" in rig.log
+
+
+def test_a_stalled_camera_withdraws_the_target_until_frames_return(rig):
+    rig.launch({"stall_timeout": 0.5}).connect()
+    reports = rig.listen("/diagnostics", DiagnosticArray)
+    first = start(rig)
+    rig.wait(lambda: not rig.answers[-1].detections, "an empty answer")
+    assert (
+        "no usable frame"
+        in health(rig, reports, lambda entry: entry.level == DiagnosticStatus.ERROR).message
+    )
+    assert rig.show(scene(HOME)).detections[0].id == first.id
+
+
+def test_diagnostics_count_skipped_frames_by_reason(rig):
+    rig.launch().connect()
+    reports = rig.listen("/diagnostics", DiagnosticArray)
+    start(rig)
+    for _ in range(5):
+        rig.show(scene(HOME))
+    rig.show(scene(HOME), rig.stamp + 4 / 30)
+    rig.tell("image", Image(encoding="bgr8"))
+    entry = health(rig, reports, lambda entry: values(entry)["skipped frames: unreadable"] == "1")
+    assert values(entry)["skipped frames: missed"] == "3"
+    assert {"rate (Hz)", "frame age (ms)", "processing time (ms)"} < set(values(entry))
+
+
+def test_it_works_on_the_newest_frame_and_never_queues(rig):
+    rig.launch().connect().show(scene())
+    publisher, message = rig.publisher("image", Image), encode(scene(size=(64, 48)), "bgr8")
+    rig.answers.clear()
+    rig.process.suspend()
+    for stamp in range(200, 208):
+        message.header = header_at(stamp)
+        publisher.publish(message)
+    rig.process.resume()
+    rig.wait(lambda: rig.answers and rig.answers[-1].header.stamp.sec == 207, "the newest frame")
+    assert len(rig.answers) < 5
+
+
+@pytest.mark.parametrize("suffix", [".jpg", ".png"])
+def test_compressed_transport_follows_a_remapped_base_topic(rig, suffix):
+    rig.launch({"image_transport": "compressed"}, ["-r", "image:=front"]).connect()
+    topic, moved = "front/compressed", HOME.moved(5, 3)
+    start(rig, compress(scene(HOME), suffix), topic=topic)
+    rig.tell(topic, CompressedImage(data=bytes(compress(scene(), suffix).data)[:900]))
+    assert overlap(rig.show(compress(scene(moved), suffix), topic=topic), moved) > 0.85
+    assert "corrupt or cut off" in rig.log

@@ -1,0 +1,92 @@
+"""Start-up, parameters, pausing and shutting down."""
+
+import re
+import signal
+
+import pytest
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState, GetState
+from rcl_interfaces.srv import DescribeParameters
+from ros_support import encode, overlap, start
+from sensor_msgs.msg import Image
+
+from kcf_ros import PRESETS
+from support import HOME, ROOT, scene, walk
+
+
+def change(rig, transition):
+    assert rig.call("~/change_state", ChangeState, transition=Transition(id=transition)).success
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_withdraws_the_target_and_exits_cleanly(rig, number):
+    start(rig.launch().connect())
+    assert rig.stop(number) == 0
+    rig.wait(lambda: not rig.answers[-1].detections, "an empty answer")
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("filter.learning_rate", 7), ("preset", "best"), ("window.cells", "many"), ("scale.count", 4)],
+)
+def test_a_bad_value_stops_start_up_with_one_line(rig, name, value):
+    assert rig.launch({name: value}).process.wait(20) == 1
+    (line,) = rig.log.splitlines()
+    assert name in line
+
+
+def test_a_broken_file_stops_start_up(rig, tmp_path):
+    (tmp_path / "broken.yaml").write_text("preset: fast\n")
+    assert rig.launch(arguments=["--params-file", tmp_path / "broken.yaml"]).process.wait(20) == 1
+    assert "broken.yaml" in rig.log.splitlines()[-1]
+
+
+def test_a_file_with_every_setting_whole_numbers_and_a_misspelling(rig, tmp_path):
+    text = re.sub(r"(?m)^    # ", "    ", (ROOT / "config/tracker.yaml").read_text())
+    text = text.replace("lost_timeout: 10.0", "lost_timeout: 3")
+    (tmp_path / "all.yaml").write_text(text + "    max_target: 2\n")
+    rig.launch(arguments=["--params-file", tmp_path / "all.yaml"])
+    assert repr(rig.get("lost_timeout")) == "3.0" and list(rig.get("detector.classes")) == []
+    assert rig.log.count("is not a parameter") == 1 and "nearest is max_targets" in rig.log
+    (described,) = rig.call(
+        "~/describe_parameters", DescribeParameters, names=["filter.learning_rate"]
+    ).descriptors
+    assert described.description and described.floating_point_range[0].to_value == 1
+
+
+def test_live_changes_keep_the_target_and_bad_ones_are_refused(rig):
+    first = start(rig.launch().connect())
+    assert rig.set({"colour.weight": 0}).successful and rig.set({"preset": "robust"}).successful
+    assert repr(rig.get("colour.weight")) == "0.0", "an explicit value outlives a change of preset"
+    assert rig.get("window.cells") == PRESETS["robust"].window.cells
+    for values, reason in [
+        ({"scale.count": 8}, "odd"),
+        ({"colour.weight": 2}, "0 to 1"),
+        ({"colour.weight": 2.0}, "range"),
+        ({"preset": "x"}, "one of"),
+    ]:
+        result = rig.set(values)
+        assert not result.successful and reason in result.reason
+    assert rig.set({"detector.classes": ["person"], "image_reliability": "reliable"}).successful
+    rig.spin(0.5)
+    for box in walk(8):
+        answer = rig.show(scene(box))
+        assert overlap(answer, box) > 0.8 and answer.detections[0].id == first.id
+
+
+def test_deactivating_pauses_and_keeps_the_target(rig):
+    rig.launch({"autostart": False})
+    assert rig.call("~/get_state", GetState).current_state.label == "unconfigured"
+    change(rig, Transition.TRANSITION_CONFIGURE)
+    change(rig, Transition.TRANSITION_ACTIVATE)
+    first = start(rig.connect())
+    change(rig, Transition.TRANSITION_DEACTIVATE)
+    rig.wait(lambda: not rig.answers[-1].detections, "an empty answer")
+    rig.answers.clear()
+    rig.tell("image", encode(scene(HOME), "bgr8"))
+    rig.spin(0.3)
+    assert not rig.answers
+    change(rig, Transition.TRANSITION_ACTIVATE)
+    rig.wait(rig.publisher("image", Image).get_subscription_count, "the subscription")
+    rig.spin(0.2)
+    assert rig.show(scene(HOME)).detections[0].id == first.id

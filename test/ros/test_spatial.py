@@ -1,0 +1,99 @@
+"""Bearing and pose against known geometry."""
+
+import cv2
+import numpy as np
+import pytest
+from geometry_msgs.msg import PoseStamped, Vector3Stamped
+from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
+from rig import header_at
+from ros_support import start
+from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
+from visualization_msgs.msg import Marker, MarkerArray
+
+from kcf_ros import Box
+from support import scene
+
+POINT = np.array([0.7, -0.3, 2.0])
+MATRIX, DISTORTION = (
+    np.array([[600.0, 0, 470], [0, 600, 350], [0, 0, 1]]),
+    [-0.25, 0.07, 0.0, 0.0, 0.0],
+)
+INFO = CameraInfo(
+    width=960,
+    height=720,
+    k=MATRIX.ravel().tolist(),
+    d=DISTORTION,
+    distortion_model="plumb_bob",
+    binning_x=2,
+    binning_y=2,
+    roi=RegionOfInterest(x_offset=200, y_offset=100, width=640, height=480),
+)
+PIXEL = cv2.projectPoints(POINT[None], np.zeros(3), np.zeros(3), MATRIX, np.array(DISTORTION))[0][
+    0, 0
+]
+BOX = Box.around(*((PIXEL + 0.5 - (200, 100)) / 2).tolist(), 48, 56)
+
+
+def depth_message(stamp, encoding, metres):
+    """At half the camera's resolution, with a wall behind and holes in the target."""
+    depth = np.full((120, 160), 6.0)
+    x, y, width, height = map(round, BOX.zoomed(0.5, 0.5))
+    depth[y : y + height, x + 4 : x + width - 4] = metres
+    depth[::3] = 0
+    values = (
+        np.uint16(depth * 1000)
+        if encoding == "16UC1"
+        else np.float32(np.where(depth, depth, np.nan))
+    )
+    return Image(
+        header=header_at(stamp),
+        height=120,
+        width=160,
+        step=values.strides[0],
+        encoding=encoding,
+        data=values.tobytes(),
+    )
+
+
+def array(vector):
+    return np.array([vector.x, vector.y, vector.z])
+
+
+@pytest.mark.parametrize(
+    ("encoding", "qos"),
+    [
+        ("16UC1", qos_profile_sensor_data),
+        ("32FC1", QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)),
+    ],
+)
+def test_bearing_pose_and_markers(rig, encoding, qos):
+    calibration = rig.node.create_publisher(CameraInfo, "camera_info", qos)
+    calibration.publish(INFO)  # the latched one is never sent again
+    rig.launch().connect()
+    rig.publisher("depth", Image, qos)
+    bearings, poses = rig.listen("~/bearing", Vector3Stamped), rig.listen("~/pose", PoseStamped)
+    markers = rig.listen("~/markers", MarkerArray)
+    if encoding == "16UC1":
+        calibration.publish(INFO)
+    image = scene(BOX)
+    start(rig, image, BOX)
+    rig.wait(lambda: rig.show(image) and bearings, "a bearing")
+    assert array(bearings[-1].vector) == pytest.approx(POINT / np.linalg.norm(POINT), abs=0.003)
+    assert not poses, "no depth yet"
+
+    rig.tell("depth", depth_message(rig.stamp, encoding, 2.0))
+    answer = rig.show(image)
+    rig.wait(lambda: poses and markers[-1].markers[0].header == answer.header, "a pose")
+    assert poses[-1].header == answer.header and poses[-1].pose.orientation.w == 1
+    assert array(poses[-1].pose.position) == pytest.approx(POINT, abs=0.01)
+    assert answer.detections[0].results[0].pose.pose == poses[-1].pose
+    assert [marker.pose for marker in markers[-1].markers if marker.type == Marker.SPHERE] == [
+        poses[-1].pose
+    ]
+
+    poses.clear()
+    rig.show(image, rig.stamp + 1)  # the depth is stale
+    rig.tell("depth", depth_message(rig.stamp, encoding, 0))  # only the wall is valid
+    assert rig.show(image).detections[0].results[0].pose.pose.position.z == 0
+    rig.spin(0.2)
+    assert not poses and [marker.action for marker in markers[-1].markers] == [Marker.DELETEALL]

@@ -1,0 +1,115 @@
+import re
+
+import pytest
+import write_reference
+from hypothesis import given
+from hypothesis import strategies as st
+
+from kcf_ros import PRESETS, Tracker, preset_config
+from kcf_ros.parameters import Parameters, misspellings, read_parameter_file
+from support import ROOT
+
+SHIPPED = ROOT / "config/tracker.yaml"
+NAMES = [name for name, _, _ in Parameters.resolve({}).walk()]
+
+
+def read(tmp_path, text):
+    path = tmp_path / "params.yaml"
+    path.write_bytes(text.encode())
+    return read_parameter_file(path)
+
+
+def test_the_shipped_file_and_the_reference_match_the_code():
+    advice = "run tools/write_reference.py"
+    assert SHIPPED.read_text() == write_reference.yaml_file(), advice
+    assert (ROOT / "docs/parameters.md").read_text() == write_reference.page(), advice
+
+
+def test_the_shipped_file_leaves_a_preset_alone():
+    values = {**read_parameter_file(SHIPPED), "preset": "fast"}
+    assert Parameters.resolve(values).tracker == PRESETS["fast"]
+
+
+def test_the_shipped_file_uncommented_is_every_default(tmp_path):
+    values = read(tmp_path, re.sub(r"(?m)^    # ", "    ", SHIPPED.read_text()))
+    assert list(values) == NAMES
+    assert Parameters.resolve(values) == Parameters.resolve({})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "/**:\n  ros__parameters:\n    filter:\n      regularisation: 1e-2\n",
+        "\ufeffkcf_tracker:\r\n  ros__parameters:\r\n    filter.regularisation: 0.01\r\n",
+        "robot:\n  kcf_tracker:\n    ros__parameters: {filter.regularisation: .01}\n"
+        "other:\n  ros__parameters: {preset: 7}\n",
+    ],
+)
+def test_files_as_people_write_them(tmp_path, text):
+    assert read(tmp_path, text) == {"filter.regularisation": 0.01}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("preset: fast\n", "ros__parameters"),
+        ("/**:\n\tros__parameters:\n", "line 2"),
+        ("/**:\n  ros__parameters:\n    preset:fast\n", "name: value"),
+        ("/a/kcf_tracker: {ros__parameters: {}}\n/b/kcf_tracker: {ros__parameters: {}}", "several"),
+    ],
+)
+def test_a_bad_file_is_named_with_the_cause(tmp_path, text, cause):
+    with pytest.raises(ValueError, match=f"params.yaml.*{cause}"):
+        read(tmp_path, text)
+
+
+def test_a_misspelt_name_gets_the_nearest():
+    (message,) = misspellings({"filter.lerning_rate": 1, "use_sim_time": True, "preset": "kcf"})
+    assert "nearest is filter.learning_rate" in message
+    with pytest.raises(ValueError, match=r"nearest is scale\.step"):
+        preset_config("kcf", {"scale.stpe": 1.1})
+    with pytest.raises(ValueError, match="robust"):
+        Tracker(preset="rubost")
+
+
+@pytest.mark.parametrize(
+    ("values", "reason"),
+    [
+        ({"features.gradient": "none", "features.colour": "none"}, "see nothing"),
+        ({"filter.kind": "none", "colour.kind": "none"}, "nothing would locate"),
+        ({"filter.kind": "none"}, "pool compares"),
+        (
+            {
+                "filter.kind": "constrained",
+                "constraint.support": "segmentation",
+                "colour.kind": "none",
+            },
+            "needs a colour model",
+        ),
+        ({"window.cell_size": 1}, "histogram of gradients"),
+        ({"window.cells": 128, "window.cell_size": 8}, "at most 512"),
+        ({"scale.count": 4}, "odd"),
+        ({"scale.count": 1001}, "3 to 65"),
+        ({"max_targets": 101}, "1 to 100"),
+        ({"detector.letterbox": True}, "width and height"),
+    ],
+)
+def test_nonsense_is_refused_with_the_reason(values, reason):
+    with pytest.raises(ValueError, match=reason):
+        Parameters.resolve(values)
+
+
+@given(
+    st.sampled_from(NAMES),
+    st.one_of(
+        st.none(), st.booleans(), st.integers(), st.floats(), st.text(), st.lists(st.floats())
+    ),
+)
+def test_any_value_is_taken_with_the_right_type_or_refused_in_one_line(name, value):
+    try:
+        resolved = Parameters.resolve({name: value})
+    except ValueError as error:
+        assert name in str(error) and "\n" not in str(error)
+    else:
+        for new, old in zip(resolved.walk(), Parameters.resolve({}).walk(), strict=True):
+            assert type(new[1]) is type(old[1])
