@@ -31,11 +31,12 @@
     ## The most debug images a second. (0.1 to 1000)
     # debug.rate: 10.0
 
-    ## Longest side of the debug image, in pixels. (320 to 4096)
-    # debug.max_side: 640
+    ## Longest side of the debug image. At the default, both debug images fit Fast DDS's 512 kB of
+    ## shared memory; larger ones may push `~/detections` out of it. (320 to 4096)
+    # debug.max_side: 416
 
     ## Side of the box that a click starts, in pixels of the debug image. (4 to 4096)
-    # debug.click_size: 64.0
+    # debug.click_size: 48.0
 
     ## How many targets are followed at once. (1 to 100)
     # max_targets: 1
@@ -64,10 +65,11 @@
 
     ## Drop a target that the detector started and hasn't seen for this long; 0 is never. (0 to
     ## 3600)
-    # detector.confirm_timeout: 3.0
+    # detector.confirm_timeout: 2.0
 
-    ## How long a lost target keeps its place before another detection may take it. (0 to 3600)
-    # detector.patience: 1.0
+    ## How long a target that was lost among others keeps its place before one may take it. (0 to
+    ## 3600)
+    # detector.patience: 1.5
 
     ## How long frames are kept for late detections. (0 to 60)
     # history.seconds: 1.5
@@ -76,7 +78,7 @@
     # history.megabytes: 256
 
     ## Side of the search window over the target's side (not a padding). (1 to 8)
-    # window.extent: 2.6
+    # window.extent: 2.5
 
     ## Shape of the window: 0 is square, 1 has the target's proportions. (0 to 1)
     # window.elongation: 0.3
@@ -117,22 +119,19 @@
     # filter.kind: kernel
 
     ## Weight of each new sample. More adapts faster and drifts sooner. (0 to 1)
-    # filter.learning_rate: 0.025
+    # filter.learning_rate: 0.033
 
     ## Ridge penalty of the closed forms. (1e-08 to 100)
     # filter.regularisation: 0.001
 
     ## Width of the wanted peak over the target's side. (0.01 to 1)
-    # filter.label_sigma: 0.07
+    # filter.label_sigma: 0.085
 
     ## Learn on every n-th frame. (1 to 100)
     # filter.interval: 2
 
     ## Learn from the search sample, recentred, and save extracting a second one.
     # filter.reuse_sample: true
-
-    ## Older samples that are kept, and learnt again in turn. (0 to 64)
-    # filter.memory: 0
 
     ## Randomly warped copies of the first sample to learn from. (0 to 32)
     # filter.warps: 0
@@ -142,7 +141,7 @@
     # kernel.kind: gaussian
 
     ## Gaussian bandwidth, for samples of unit energy. (0.1 to 20)
-    # kernel.sigma: 1.2
+    # kernel.sigma: 2.0
 
     ## Degree of the polynomial kernel. (1 to 12)
     # kernel.degree: 3
@@ -180,17 +179,17 @@
     # colour.kind: histogram
 
     ## Share of the colour score in the response. (0 to 1)
-    # colour.weight: 0.36
+    # colour.weight: 0.42
 
     ## The same share on grey video. (0 to 1)
-    # colour.grey_weight: 0.3
+    # colour.grey_weight: 0.4
 
     ## Weight of each new histogram. (0 to 1)
     # colour.learning_rate: 0.05
 
     ## How much that share grows when the colours set the target apart, and shrinks when not. (0 to
     ## 3)
-    # colour.adaptation: 1.0
+    # colour.adaptation: 1.1
 
     ## Part of the box's side that counts as foreground. (0.2 to 1)
     # colour.inner: 0.72
@@ -206,13 +205,16 @@
     # scale.count: 3
 
     ## Ratio between neighbouring scales. (1.001 to 1.5)
-    # scale.step: 1.03
+    # scale.step: 1.045
 
     ## Factor on the pool's peaks for each step of change. (0.5 to 1)
-    # scale.penalty: 0.993
+    # scale.penalty: 0.997
 
     ## Estimate the size on every n-th frame. (1 to 100)
     # scale.interval: 3
+
+    ## Cut the pool from the search sample, not the frame. Too blurry for fine steps.
+    # scale.reuse_sample: true
 
     ## Share of a measured change of aspect ratio that is applied; 0 is off. (0 to 1)
     # scale.aspect: 0.0
@@ -233,7 +235,7 @@
     # loss.enabled: true
 
     ## Below this a frame is poor: learning pauses and the state is UNCERTAIN. (0 to 1)
-    # loss.min_confidence: 0.35
+    # loss.min_confidence: 0.3
 
     ## A frame is poor below this PSR too, whatever else. (0 to 1000)
     # loss.min_psr: 0.0
@@ -242,7 +244,7 @@
     # loss.uncertain_frames: 4
 
     ## What a candidate needs to end a loss. More is safer and recovers less. (0 to 1)
-    # loss.resume_confidence: 0.5
+    # loss.resume_confidence: 0.46
 
     ## Side of the tile searched on each lost frame; the target is 7. 0 is off. (0 to 128)
-    # loss.search_cells: 48
+    # loss.search_cells: 44

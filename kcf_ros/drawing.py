@@ -80,7 +80,7 @@ def draw_response(result: Result | None) -> np.ndarray:
     """The response on a fixed colour scale, so that a weak peak looks weak."""
     side = _RESPONSE_SIDE
     if result is None:
-        image = np.zeros((side, side, 3), np.uint8)
+        image: np.ndarray = np.zeros((side, side, 3), np.uint8)
         _label(image, "IDLE", 0, 0, _WHITE, 1)
         return image
     response = result.response

@@ -118,7 +118,10 @@ def measure(role: str, messages: list[Image], box: Box, count: int) -> str:
         rig.spin(0.3)
         median, worst = np.percentile(latencies, (50, 99)) * 1e3
         memory = rig.process.memory_info().rss / 1e6
-        return f"{len(latencies) / count:.1%} | {median:.2f} | {worst:.2f} | {cpu * 1e3:.2f} | {memory:.0f}"
+        return (
+            f"{len(latencies) / count:.1%} | {median:.2f} | {worst:.2f} | {cpu * 1e3:.2f} | "
+            f"{memory:.0f}"
+        )
 
 
 def footprint(message: Image, box: Box) -> str:

@@ -59,7 +59,10 @@ def one_target(preset: str, frames: list[tuple[np.ndarray, Box]]) -> str:
         [cv2.resize(cv2.cvtColor(data.gravel(), cv2.COLOR_GRAY2BGR), frames[0][0].shape[1::-1])]
     )
     assert results[-1].state is State.LOST
-    return f"{np.mean(tracked):.2f} | {np.percentile(tracked, 99):.2f} | {np.mean(lost):.2f} | {init:.1f} | {overlap:.2f}"
+    return (
+        f"{np.mean(tracked):.2f} | {np.percentile(tracked, 99):.2f} | {np.mean(lost):.2f} | "
+        f"{init:.1f} | {overlap:.2f}"
+    )
 
 
 def many_targets(count: int, detections: int) -> str:
@@ -97,14 +100,16 @@ def main() -> None:
             (3840, 2160, 800),
         ):
             print(
-                f"| {preset} | {width}x{height} | {side} | {one_target(preset, swaying(width, height, side))} |"
+                f"| {preset} | {width}x{height} | {side} | "
+                f"{one_target(preset, swaying(width, height, side))} |"
             )
     print("\n| targets | detections | mean ms | p99 ms |\n" + "|---" * 4 + "|")
     for count, detections in ((1, 10), (10, 10), (10, 100), (10, 1000), (100, 100)):
         print(f"| {count} | {detections} | {many_targets(count, detections)} |")
     command = [sys.executable, "-c", "from kcf_ros import Tracker"]
     print(
-        f"\nstarting Python and importing Tracker: {milliseconds(lambda: subprocess.run(command, check=True)):.0f} ms"
+        "\nstarting Python and importing Tracker: "
+        f"{milliseconds(lambda: subprocess.run(command, check=True)):.0f} ms"
     )
 
 

@@ -60,7 +60,10 @@ def soak(is_short: bool) -> str:
             memory.append(rig.process.memory_info().rss / 1e6)
     warm = memory[len(memory) // (2 if is_short else 10) :]
     assert losses > len(memory) / 2 and max(warm) < 1.05 * warm[0], (losses, memory)
-    return f"{count} frames, {len(memory)} restarts, {losses} losses: {warm[0]:.1f} MB when warm, at most {max(warm):.1f} MB after"
+    return (
+        f"{count} frames, {len(memory)} restarts, {losses} losses: {warm[0]:.1f} MB when warm, "
+        f"at most {max(warm):.1f} MB after"
+    )
 
 
 def flood(is_short: bool) -> str:
@@ -91,7 +94,10 @@ def flood(is_short: bool) -> str:
         assert rig.call("~/reset", Trigger).success
     ratio, last = next(sent) / len(latencies), np.median(latencies[-20:])
     assert ratio >= 10 and last < 3 * np.median(latencies[:20]), (ratio, last)
-    return f"1 frame in {ratio:.0f} answered: latency {np.median(latencies) * 1e3:.0f} ms, at most {max(latencies) * 1e3:.0f} ms; services within {max(calls) * 1e3:.0f} ms"
+    return (
+        f"1 frame in {ratio:.0f} answered: latency {np.median(latencies) * 1e3:.0f} ms, at most "
+        f"{max(latencies) * 1e3:.0f} ms; services within {max(calls) * 1e3:.0f} ms"
+    )
 
 
 def serve(role: str) -> None:
@@ -135,7 +141,10 @@ def restarts(is_short: bool) -> str:
             started, running[role] = time.monotonic(), helper(rig, role)
             rig.wait(lambda: follows(rig.answers[-1]), f"the target with a new {role}")
             delays.append(time.monotonic() - started)
-    return f"{len(delays)} kills: the target is withdrawn, and back within {max(delays):.1f} s of the restart"
+    return (
+        f"{len(delays)} kills: the target is withdrawn, and back within {max(delays):.1f} s of "
+        "the restart"
+    )
 
 
 def frozen_viewer(is_short: bool) -> str:
@@ -159,7 +168,10 @@ def frozen_viewer(is_short: bool) -> str:
         after = latencies(150 if is_short else 900)
         viewer.kill()
     assert after[0] < 2 * before[0] + 5 and after[1] < before[1] + 500, (before, after)
-    return f"latency {before[0]:.1f} ms (at most {before[1]:.0f}) before, {after[0]:.1f} ms (at most {after[1]:.0f}) while frozen"
+    return (
+        f"latency {before[0]:.1f} ms (at most {before[1]:.0f}) before, {after[0]:.1f} ms (at "
+        f"most {after[1]:.0f}) while frozen"
+    )
 
 
 def signals(is_short: bool) -> str:
@@ -221,10 +233,13 @@ def two_hosts(is_short: bool) -> str:
             shell(f"ip -n {host} address add 192.0.2.{number}/24 dev wire")
             shell(f"ip -n {host} link set wire up")
             shell(f"ip -n {host} link set lo up")
+            # ROS's advice for lossy links: or orphaned fragments block all others for 30 s.
+            shell(f"ip netns exec {host} sysctl -q net.ipv4.ipfrag_time=3")
             shell(f"ip -n {host} route add 224.0.0.0/4 dev wire")
             shell(f"ip netns exec {host} nft add table netdev faults")
             shell(
-                f"ip netns exec {host} nft add chain netdev faults in {{ type filter hook ingress device wire priority 0 ; }}"
+                f"ip netns exec {host} nft add chain netdev faults in "
+                f"{{ type filter hook ingress device wire priority 0 ; }}"
             )
         command = [
             "ip",
@@ -289,7 +304,10 @@ def across(hosts: list[str], is_short: bool) -> str:
         )
         resumed = time.monotonic() - started
     assert clean > 0.9 and lossy > 0.1, (clean, lossy)
-    return f"{clean:.0%} of frames answered, {lossy:.0%} with 5% packet loss; tracking again {resumed:.1f} s after a cut of {cut} s"
+    return (
+        f"{clean:.0%} of frames answered, {lossy:.0%} with 5% packet loss; tracking again "
+        f"{resumed:.1f} s after a cut of {cut} s"
+    )
 
 
 SCENARIOS: dict[str, Callable[[bool], str]] = {

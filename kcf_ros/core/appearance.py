@@ -21,7 +21,7 @@ CONTEXT = 1.1  # a little more than the box, or a plain target would have no out
 _RATE = 0.25
 _VIEWS = 12
 _VIEW_INTERVAL = 4
-_MAP_COLOUR = 0.5
+_MAP_SHAPE, _MAP_COLOUR = 2.5, 0.5  # weights that bring the search map's two parts to one scale
 
 
 class Look(NamedTuple):
@@ -108,7 +108,7 @@ class Appearance:
         probability = target / (target + count_colours(bins) / bins.size + 1e-4)
         colour = cv2.blur(probability.take(bins), (columns - 2, rows - 2), anchor=(0, 0))
         return (
-            shape * (2.5 / math.sqrt(rows * columns))
+            shape * (_MAP_SHAPE / math.sqrt(rows * columns))
             + _MAP_COLOUR * colour[1 : 1 + len(shape), 1 : 1 + shape.shape[1]]
         )
 

@@ -23,7 +23,7 @@ class Box(NamedTuple):
         return cls(centre_x - width / 2, centre_y - height / 2, width, height)
 
     @classmethod
-    def checked(cls, values: Iterable[float]) -> Box:
+    def checked(cls, values: Iterable[float | str]) -> Box:
         """Make a box from outside input, or raise a ValueError that shows the input."""
         try:
             if isinstance(values, (str, bytes)):

@@ -11,8 +11,7 @@ from kcf_ros.core.fourier import blend, centred
 from kcf_ros.core.window import Window
 
 BINS = 16**3
-_MAX_WEIGHT = 0.8
-_EPS = 0.25
+_MAX_WEIGHT = 0.8  # adaptation never silences the filter
 _CHROMA_STEP = 7
 # Counts spill into the next bins of brightness, which changes more than hue does.
 _SPILL = np.exp(
@@ -83,7 +82,7 @@ class ColourModel:
             return 0.0
         rows, columns = response.shape
         here = response.item((rows // 2 + round(y)) % rows, (columns // 2 + round(x)) % columns)
-        return trust * max(here - 2 * float(response.sum()) / response.size, 0) / (here + _EPS)
+        return trust * max(here - 2 * float(response.sum()) / response.size, 0) / (here + 0.25)
 
     def segment(self, bins: np.ndarray) -> np.ndarray:
         """Which cells are probably the target's, or beside one that is."""

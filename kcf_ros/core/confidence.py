@@ -33,6 +33,8 @@ _DISTINCTION = 0.8  # the confidence that colours found nowhere else can give on
 _PLAIN = 0.75  # with a peak of this share of the usual, looks are checked only now and then
 _LOOK_INTERVAL = 3
 _MIN_VISIBLE = 0.4
+_FLAT = 1e-3  # texture below which a box shows nothing at all
+# Weights of peak, shape, colours and a change of texture, in recognising a target after a loss.
 _IDENTITY = (0.3, 0.3, 0.42, 7.0)
 
 
@@ -71,7 +73,9 @@ class Judge:
             share * weight for share, weight in zip(self._shares(signs), _WEIGHTS, strict=True)
         )
         confidence = max(_above_chance(score), location.distinction * _DISTINCTION)
-        return Verdict(location, confidence if in_view(frame, location.box) else 0.0, signs, look)
+        if not in_view(frame, location.box) or (look and look.texture < _FLAT):
+            confidence = 0.0
+        return Verdict(location, confidence, signs, look)
 
     def resemblance(self, frame: Frame, box: Box) -> float:
         """Confidence from looks alone: cheap, and needs no response."""

@@ -129,8 +129,11 @@ class ScaleConfig(Group):
     )
     count: int = setting(3, "Scales in the pool; odd.", (3, 65))
     step: float = setting(1.045, "Ratio between neighbouring scales.", (1.001, 1.5))
-    penalty: float = setting(0.99, "Factor on the pool's peaks for each step of change.", (0.5, 1))
+    penalty: float = setting(0.997, "Factor on the pool's peaks for each step of change.", (0.5, 1))
     interval: int = setting(3, "Estimate the size on every n-th frame.", (1, 100))
+    reuse_sample: bool = setting(
+        True, "Cut the pool from the search sample, not the frame. Too blurry for fine steps."
+    )
     aspect: float = setting(
         0.0, "Share of a measured change of aspect ratio that is applied; 0 is off.", (0, 1)
     )
@@ -149,7 +152,7 @@ class LossConfig(Group):
     min_psr: float = setting(0.0, "A frame is poor below this PSR too, whatever else.", (0, 1000))
     uncertain_frames: int = setting(4, "Poor frames in a row before the state is LOST.", (0, 100))
     resume_confidence: float = setting(
-        0.48, "What a candidate needs to end a loss. More is safer and recovers less.", (0, 1)
+        0.46, "What a candidate needs to end a loss. More is safer and recovers less.", (0, 1)
     )
     search_cells: int = setting(
         44, "Side of the tile searched on each lost frame; the target is 7. 0 is off.", (0, 128)

@@ -72,7 +72,7 @@ class Frame:
 
     def _to_eight_bits(self, patch: np.ndarray) -> np.ndarray:
         """Deep images rarely fill their range: a thermal one may span a few hundred counts."""
-        values = patch.astype(np.float64 if patch.dtype == np.float64 else np.float32)
+        values: np.ndarray = patch.astype(np.float64 if patch.dtype == np.float64 else np.float32)
         finite = np.isfinite(values)
         if not finite.all():
             values[~finite] = values[finite].min() if finite.any() else 0
@@ -89,16 +89,18 @@ class Frame:
 
 
 def resample(image: np.ndarray, region: Box, columns: int, rows: int) -> np.ndarray:
-    """Crop, pad and resize in one step, reading four frame pixels for each patch pixel."""
-    coarse = region.area > _ALIASING_STEP**2 * columns * rows
-    # Bilinear's four taps are neighbours. On a coarse patch, spread them over the whole step.
-    width, height = (2 * columns, 2 * rows) if coarse else (columns, rows)
-    step_x, step_y = region.width / width, region.height / height
-    matrix = np.array(
-        [[step_x, 0, region.x + step_x / 2 - 0.5], [0, step_y, region.y + step_y / 2 - 0.5]]
+    """Crop, pad and resize in one step, reading a fixed number of pixels however large the region."""
+    step_x, step_y = region.width / columns, region.height / rows
+
+    def warp(phase: float, interpolation: int) -> np.ndarray:
+        left, top = region.x + step_x * phase - 0.5, region.y + step_y * phase - 0.5
+        matrix = np.array([[step_x, 0, left], [0, step_y, top]])
+        flags = cv2.WARP_INVERSE_MAP | interpolation
+        return cv2.warpAffine(image, matrix, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
+
+    if step_x * step_y <= _ALIASING_STEP**2:
+        return warp(0.5, cv2.INTER_LINEAR)
+    # Bilinear's taps are neighbours. Two that lie half a step apart cancel the first alias.
+    return cv2.addWeighted(
+        warp(0.25, cv2.INTER_NEAREST), 0.5, warp(0.75, cv2.INTER_NEAREST), 0.5, 0
     )
-    flags = cv2.WARP_INVERSE_MAP | (cv2.INTER_NEAREST if coarse else cv2.INTER_LINEAR)
-    patch = cv2.warpAffine(
-        image, matrix, (width, height), flags=flags, borderMode=cv2.BORDER_REPLICATE
-    )
-    return cv2.resize(patch, (columns, rows), interpolation=cv2.INTER_AREA) if coarse else patch

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
@@ -41,7 +42,8 @@ class Camera:
         else:
             # The default five iterations leave pixels of error near the corner of a wide lens.
             criteria = cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 50, 1e-3
-            undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)  # merged in 5.0
+            # OpenCV 5 merged the two.
+            undistort: Any = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
             plane = undistort(
                 point, self.matrix, self.distortion, R=np.eye(3), P=np.eye(3), criteria=criteria
             )

@@ -35,7 +35,7 @@ def fhog(images: np.ndarray, cell: int) -> np.ndarray:
     votes = np.bincount(index, magnitude, (_DIRECTIONS + 1) * plane + 1)[:-1].astype(np.float32)
     votes[:plane] += votes[-plane:]  # 360 degrees is 0
     signed = cv2.pyrDown(votes[:-plane].reshape(-1, 2 * columns + 2)).reshape(_DIRECTIONS, -1)
-    unsigned = signed[:9] + signed[9:]
+    unsigned: np.ndarray = signed[:9] + signed[9:]
     energy = np.einsum("ij,ij->j", unsigned, unsigned).reshape(-1, columns + 1)
     energy = cv2.boxFilter(energy, -1, (3, 3)).ravel()
     features = np.concatenate((signed, unsigned))

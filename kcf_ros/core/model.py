@@ -15,7 +15,7 @@ from kcf_ros.core.config import TrackerConfig
 from kcf_ros.core.constrained import ConstrainedFilter
 from kcf_ros.core.features import Features
 from kcf_ros.core.filters import Filter, KernelFilter, LinearFilter
-from kcf_ros.core.frame import Frame
+from kcf_ros.core.frame import Frame, resample
 from kcf_ros.core.mean_shift import MeanShift
 from kcf_ros.core.response import find_peak
 from kcf_ros.core.scale import Scale, ScaleFilter, ScalePool
@@ -105,7 +105,12 @@ class Model:
             if factor_x == factor_y == 1:
                 return location.peak
             assert self._features is not None
-            patch = self.window.sample(frame, location.sample.box.resized(factor_x, factor_y))
+            sample, patch = location.sample, location.sample.patch
+            if self._config.scale.reuse_sample:
+                whole = Box(0, 0, *patch.shape[1::-1])
+                patch = resample(patch, whole.resized(factor_x, factor_y), *patch.shape[1::-1])
+            else:
+                patch = self.window.sample(frame, sample.box.resized(factor_x, factor_y))
             return float(self._correlate(self._features.describe(patch)).max())
 
         box = self._scale.estimate(frame, location.box, peak_at)

@@ -159,12 +159,13 @@ class MultiTracker:
         pairs = associate(self._tracks, wanted, moment, clock)
         for track, detection in pairs:
             track.class_id = track.class_id or detection.class_id
-            track.has_company = len(wanted) > 1
             track.confirm(moment, detection.box, clock)
         if self._is_locked:
             return
         sightings = (track.sighting(moment) for track in self._tracks)
-        taken = [box for box, is_lost in sightings if not is_lost] + [pair[1].box for pair in pairs]
+        taken = [box for box, is_in_doubt in sightings if not is_in_doubt] + [
+            pair[1].box for pair in pairs
+        ]
         for detection in wanted:
             if any(detection.box.iou(box) > _TAKEN_IOU for box in taken):
                 continue

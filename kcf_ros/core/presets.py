@@ -21,7 +21,6 @@ _CONSTRAINED: Changes = {
     "filter.label_sigma": 0.08,
     "scale.kind": "filter",
     "scale.step": 1.06,
-    "scale.aspect": 0.5,
 }
 # The classic trackers start from a bare filter, without the aids that their papers don't have.
 _BARE: Changes = {
@@ -35,6 +34,7 @@ _BARE: Changes = {
     "colour.adaptation": 0.0,
     "scale.kind": "none",
     "scale.interval": 1,
+    "scale.reuse_sample": False,
     "loss.search_cells": 36,
 }
 _PIXELS: Changes = {
@@ -109,13 +109,16 @@ _CHANGES: dict[str, Changes] = {
         "filter.label_sigma": 0.1,
         "scale.count": 9,
         "scale.interval": 4,
-        "scale.aspect": 0.0,
+        "loss.min_confidence": 0.38,
+        "loss.resume_confidence": 0.5,
         "loss.search_cells": 28,
     },
     "robust": {
         **_CONSTRAINED,
-        "window.cells": 29,
-        "window.extent": 3.3,
+        "window.cells": 27,
+        "window.extent": 2.9,
+        "scale.aspect": 0.3,
+        "loss.min_confidence": 0.35,
         "features.compression": 16,
         "filter.learning_rate": 0.5,
         "constraint.temporal_weight": 2.5,

@@ -19,12 +19,14 @@ _TIE = 0.08  # two candidates closer than this in merit can't be told apart
 # What a candidate's merit loses: far from the expected place, where the surroundings resemble the
 # target, and at the start of a loss, when the occluder is the likeliest candidate.
 _FAR_COST, _CLUTTER_COST, _EARLY_COST = 0.38, 0.3, 0.15
-_EARLY_FRAMES = 15
+_EARLY_FRAMES = 25
+_CERTAIN = 0.75  # a merit that needs no probation
+_PROBATION_FRAMES, _CHALLENGE_INTERVAL = 36, 3
 _SPREAD, _SPREAD_GROWTH = 0.7, 0.12  # of the expected place, in target sides and sides a frame
 _NEAR_CONFIRMATIONS, _FAR_CONFIRMATIONS = 2, 5
-_KEEP = 0.15
-_SURE = 0.7
-_SHOW = 0.2
+_RESIZES = (1.0, 1.15, 1 / 1.15)
+_LEAD_MARGIN = 0.15  # a candidate this close to passing is checked again on the next frame
+_PLAUSIBLE = 0.2  # the merit from which a candidate is the best estimate, though not reported
 
 
 class Trusted(NamedTuple):
@@ -44,18 +46,20 @@ class Trusted(NamedTuple):
 
 class Recovery:
     def __init__(self, trusted: Trusted, expected: Box) -> None:
-        self._model, self._judge, tile = trusted
+        self.model, self.judge, tile = trusted
         self.expected = self.estimate = expected
         self.frames = 0
         self.region: Box | None = None
         self._order: Iterator[Box] | None = None
         self._leads: list[Box] = []  # candidates that are checked again on the next frame
         self._confirmations = 0
+        self._held_merit = 0.0
+        self._probation_frames = 0
         # What was in view together with the target isn't the target, however like it it looks.
         past = Frame(tile.patch)
         others = [
-            (self._judge.resemblance(past, tile.on_patch(box)), box)
-            for box in tile.propose(self._judge.appearance)
+            (self.judge.resemblance(past, tile.on_patch(box)), box)
+            for box in tile.propose(self.judge.appearance)
             if box.iou(tile.target) < 0.1
         ]
         self._clutter = max((resemblance for resemblance, _ in others), default=0.0)
@@ -69,6 +73,26 @@ class Recovery:
 
     def search(self, frame: Frame, followed: Box, config: LossConfig) -> tuple[Verdict, bool]:
         """The best candidate in this frame, and whether it is the target beyond doubt."""
+        best, self._held_merit, is_found = self._scan(frame, followed, config)
+        return best, is_found
+
+    @property
+    def is_settled(self) -> bool:
+        return self._held_merit > _CERTAIN or self._probation_frames >= _PROBATION_FRAMES
+
+    def challenge(self, frame: Frame, held: Box, config: LossConfig) -> Verdict | None:
+        """After a weak match the search goes on a while, in case the real target turns up."""
+        self._probation_frames += 1
+        if self._probation_frames % _CHALLENGE_INTERVAL:
+            return None
+        best, merit, is_found = self._scan(frame, held, config)
+        is_held = best.location.box.iou(held) > _SAME
+        if merit <= self._held_merit + (0 if is_held else _TIE) or not (is_held or is_found):
+            return None
+        self._held_merit = merit
+        return None if is_held else best
+
+    def _scan(self, frame: Frame, followed: Box, config: LossConfig) -> tuple[Verdict, float, bool]:
         self.frames += 1
         strangers = (self._verify(frame, box) for box in self._strangers)
         self._strangers = [
@@ -97,13 +121,15 @@ class Recovery:
             self._confirmations += 1
         else:
             self._confirmations = 1
-        self._leads = [box, *rivals[:passes]] if merit > config.resume_confidence - _KEEP else []
+        self._leads = (
+            [box, *rivals[:passes]] if merit > config.resume_confidence - _LEAD_MARGIN else []
+        )
         self.estimate = (
-            box if merit > _SHOW or box.distance(followed) < 0.5 * box.side else followed
+            box if merit > _PLAUSIBLE or box.distance(followed) < 0.5 * box.side else followed
         )
         # Waiting gives the search time to come across a look-alike.
         wanted = _NEAR_CONFIRMATIONS if self._reach(box) > 0.3 else _FAR_CONFIRMATIONS
-        return best, self._confirmations >= wanted
+        return best, merit, self._confirmations >= wanted
 
     def _reach(self, box: Box) -> float:
         """From 1 where the target is expected, to 0 where it could hardly be by now."""
@@ -114,14 +140,14 @@ class Recovery:
         box = verdict.location.box
         if self.is_stranger(box):
             return 0.0
-        identity = self._judge.identity(verdict)
+        identity = self.judge.identity(verdict)
         # The better the match, the less its place matters: the camera may have turned.
-        far = (1 - self._reach(box)) * (1 - _SURE * min(max(identity - 0.6, 0) / 0.3, 1))
+        far = (1 - self._reach(box)) * (1 - 0.7 * min(max(identity - 0.6, 0) / 0.3, 1))
         return identity - _FAR_COST * far - _CLUTTER_COST * (self._clutter - 0.3)
 
     def _candidates(self, frame: Frame, followed: Box, config: LossConfig) -> list[Box]:
         """At most three boxes, so that a lost frame has a fixed cost."""
-        appearance, proposals = self._judge.appearance, [followed]
+        appearance, proposals = self.judge.appearance, [followed, self.expected]
         if cells := config.search_cells:
             self._order = self._order or search_order(
                 frame.bounds, self.expected, appearance, cells
@@ -133,16 +159,20 @@ class Recovery:
         def promise(box: Box) -> float:
             if self.is_stranger(box):
                 return -1.0
-            return self._judge.resemblance(frame, box) + _FAR_COST * self._reach(box)
+            return self.judge.resemblance(frame, box) + _FAR_COST * self._reach(box)
 
-        boxes = list(self._leads)
+        # A tile has only one scale, so the best lead's size is refined from frame to frame.
+        boxes = [
+            max((lead.resized(factor, factor) for factor in _RESIZES), key=promise)
+            for lead in self._leads[:1]
+        ] + self._leads[1:]
         for box in sorted(proposals, key=promise, reverse=True):
             if len(boxes) < 2 + bool(self._leads) and all(box.iou(other) < 0.5 for other in boxes):
                 boxes.append(box)
         return boxes
 
     def _verify(self, frame: Frame, box: Box) -> Verdict:
-        return self._judge.assess(frame, self._model.locate(frame, box))
+        return self.judge.assess(frame, self.model.locate(frame, box))
 
     def is_stranger(self, box: Box) -> bool:
         return any(box.iou(stranger) > _SAME for stranger in self._strangers)

@@ -16,13 +16,13 @@ from kcf_ros.core.frame import Frame
 from kcf_ros.core.history import History, Moment
 from kcf_ros.core.tracker import Result, State, Tracker
 
-# Share of a disagreement with the detector that is believed; the rest is put down to its noise.
-_GAIN = 0.2
+# A disagreement with the detector of up to this much IoU is mostly the detector's noise, and only
+# a share of it is believed. Beyond that it is mostly drift, and the share grows.
+_NOISE, _LEAST_GAIN = 0.2, 0.2
 _EASE = 0.4  # share of a correction that reaches the output on each frame
 _RESTART_IOU = 0.5  # below it the model is centred on the wrong thing, and an offset won't do
+_COMPANY_SECONDS = 1.0  # a detector may miss the others now and then
 _TRAIL = 20
-_SLOPE = 1.0
-_NOISE = 0.2
 
 
 class Target(NamedTuple):
@@ -36,7 +36,7 @@ class Target(NamedTuple):
 
 class Sighting(NamedTuple):
     box: Box
-    is_lost: bool
+    is_in_doubt: bool
 
 
 @dataclasses.dataclass
@@ -52,7 +52,9 @@ class _Runner:
         moment = history.after(self.number)
         self.result = self.tracker.update(moment.frame)
         self.number = moment.number
-        self.past[moment.number] = Sighting(self.result.box, self.result.state is State.LOST)
+        self.past[moment.number] = Sighting(
+            self.result.box, self.result.state is not State.TRACKING
+        )
         while (first := next(iter(self.past))) < history.oldest.number:
             del self.past[first]
 
@@ -71,14 +73,16 @@ class Track:
         self.seen_at = self.confirmed_at = clock
         self.is_picked = False
         self._confirmations = 0
-        self.has_company = False  # the detector has seen others beside it
+        self.has_company = False  # the detector has lately seen others beside it
+        self.rival = 0.0  # the greatest likeness among those
+        self._company_at = clock
         self.doubled_since: float | None = None
         self._config = config
         self._runner: _Runner | None = None
         self._successor: _Runner | None = None
         self._offset, self._wanted_offset = np.zeros(4), np.zeros(4)
         self._trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL)
-        self.restart(moment, box)
+        self._restart(moment, box)
         # The tracker's own memory drifts with it; this one learns only from detections.
         self._confirmed_looks = Appearance(moment.frame, box)
 
@@ -113,31 +117,36 @@ class Track:
     def sighting(self, moment: Moment) -> Sighting:
         """Where the target was thought to be on a frame, or on the nearest that is known."""
         past = self._latest.past
-        box, is_lost = (
+        box, is_in_doubt = (
             past.get(moment.number) or past[min(past, key=lambda n: abs(n - moment.number))]
         )
-        return Sighting(box if self._successor else _apply(self._wanted_offset, box), is_lost)
+        return Sighting(box if self._successor else _apply(self._wanted_offset, box), is_in_doubt)
+
+    def note_company(self, likenesses: list[float], clock: float) -> None:
+        if likenesses:
+            self.has_company, self.rival, self._company_at = True, max(likenesses), clock
+        elif clock - self._company_at > _COMPANY_SECONDS:
+            self.has_company, self.rival = False, 0.0
 
     def confirm(self, moment: Moment, box: Box, clock: float) -> None:
         """Take in a detection of this target."""
         self.confirmed_at = clock
         self._confirmed_looks.learn(self._confirmed_looks.look(moment.frame, box), 1.0)
         if self._successor or moment.number not in self._latest.past:
-            return
-        own, was_lost = self._latest.past[moment.number]
+            return  # a correction is under way, or the frame is from before this track
+        own, was_in_doubt = self._latest.past[moment.number]
         self._confirmations += 1
-        # A small disagreement is mostly the detector's noise, and a large one mostly drift.
         surprise = max(1 - _apply(self._wanted_offset, own).iou(box) - _NOISE, 0)
-        gain = min(max(_GAIN + _SLOPE * surprise, 1 / (1 + self._confirmations)), 1.0)
+        gain = min(max(_LEAST_GAIN + surprise, 1 / (1 + self._confirmations)), 1.0)
         wanted = self._wanted_offset + gain * (_offset(own, box) - self._wanted_offset)
-        if was_lost or self.is_lost:
-            self.restart(moment, box)
+        if was_in_doubt or self.is_lost:
+            self._restart(moment, box)
         elif own.iou(_apply(wanted, own)) < _RESTART_IOU:
-            self.restart(moment, _apply(wanted, own))
+            self._restart(moment, _apply(wanted, own))
         else:
             self._wanted_offset = wanted
 
-    def restart(self, moment: Moment, box: Box) -> None:
+    def _restart(self, moment: Moment, box: Box) -> None:
         tracker = Tracker(self._config)
         tracker.init(moment.frame, box)
         self._successor = _Runner(tracker, moment.number, {moment.number: Sighting(box, False)})

@@ -20,6 +20,7 @@ _TRUST_CONFIDENCE = 0.75  # a frame this sure may become the one to go back to
 _TRUST_INTERVAL = 8
 _REJOIN_MARGIN = 0.1  # asked on top of the usual confidence, to end a doubt without a search
 _LEAP, _LEAP_COST = 0.5, 0.5  # in target sides, and confidence for each side beyond that
+# Learning slows from full speed at the trusted confidence to this share at the lower one.
 _NO_BELIEF, _LEAST_BELIEF = 0.3, 0.1
 
 
@@ -52,6 +53,9 @@ class Tracker:
             choice = preset_config("kcf" if choice is None else choice)
         self._config = choice
         self._bounds: Box | None = None
+        self._recovery: Recovery | None = None  # while in doubt
+        self._probation: Recovery | None = None  # for a while after a doubt has ended
+        self._velocity = (0.0, 0.0)
 
     @property
     def config(self) -> TrackerConfig:
@@ -86,6 +90,8 @@ class Tracker:
             expected = self._predict()
             verdict = self._judge.assess(frame, self._model.locate(frame, expected), not recovery)
             if not loss.enabled or self._is_convincing(verdict, expected):
+                if self._probation and loss.enabled:
+                    verdict = self._second_guess(frame, verdict, self._probation)
                 return self._follow(frame, verdict)
             recovery = self._recovery = recovery or Recovery(self._trusted, expected)
             self._move(frame, verdict.location.box)
@@ -96,8 +102,9 @@ class Tracker:
         model = Model(self._config, frame, box)
         self._model, self._judge = model, Judge(frame, box, model.locate(frame, box))
         self._bounds, self._box, self._velocity = frame.bounds, box, (0.0, 0.0)
-        self._recovery: Recovery | None = None
+        self._recovery = None
         self._built_for = self._config
+        self._probation = None
         self._trust(frame)
 
     def _predict(self) -> Box:
@@ -146,12 +153,7 @@ class Tracker:
         loss = self._config.loss
         verdict, is_found = recovery.search(frame, self._box, loss)
         if is_found:
-            # Whatever was learnt since the trusted frame may show the occluder.
-            self._model, self._judge = (
-                self._trusted.model.snapshot(),
-                self._trusted.judge.snapshot(),
-            )
-            self._box, self._untrusted_frames = verdict.location.box, 0
+            self._resume(recovery, verdict)
             return self._follow(frame, verdict)
         is_uncertain = recovery.frames <= loss.uncertain_frames
         if is_uncertain and in_view(frame, self._box):
@@ -160,6 +162,20 @@ class Tracker:
         self._move(frame, recovery.estimate)
         self._velocity = (0.0, 0.0)
         return self._result(State.LOST, 0.0, verdict, recovery.region)
+
+    def _resume(self, recovery: Recovery, verdict: Verdict) -> None:
+        """Go back to the trusted model: whatever was learnt since may show the occluder."""
+        self._model, self._judge = recovery.model.snapshot(), recovery.judge.snapshot()
+        self._box, self._velocity = verdict.location.box, (0.0, 0.0)
+        self._untrusted_frames, self._probation = 0, recovery
+
+    def _second_guess(self, frame: Frame, verdict: Verdict, recovery: Recovery) -> Verdict:
+        if recovery.is_settled:
+            self._probation = None
+        elif better := recovery.challenge(frame, verdict.location.box, self._config.loss):
+            self._resume(recovery, better)
+            return better
+        return verdict
 
     def _move(self, frame: Frame, box: Box) -> None:
         (x, y), (old_x, old_y) = box.centre, self._box.centre
@@ -182,6 +198,7 @@ class Tracker:
         self._trusted = self._trusted._replace(
             surroundings=self._trusted.surroundings.zoomed(*zoom)
         )
+        self._probation = None
         if self._recovery:
             self._recovery.zoom(*zoom)
 

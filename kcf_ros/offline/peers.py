@@ -35,7 +35,7 @@ class Peer:
 
     def update(self, image: np.ndarray) -> Result:
         try:
-            is_found, box = self._tracker.update(image) if self._tracker else (False, None)
+            is_found, box = self._tracker.update(image) if self._tracker else (False, ())
         except cv2.error:
             is_found = False
         if is_found:

@@ -17,7 +17,8 @@ def select_box(image: np.ndarray) -> Box:
     figure, axes = plt.subplots()
     if not figure.canvas.required_interactive_framework:
         raise ValueError("--select needs a display and Tk or Qt for Python; give --box instead")
-    frame, boxes = Frame(image), []
+    frame = Frame(image)
+    boxes: list[Box] = []
     picture = frame.sample(frame.bounds, frame.width, frame.height)[..., ::-1]
     axes.imshow(picture, extent=(0, frame.width, frame.height, 0))
     axes.set_title("Drag a box around the target")

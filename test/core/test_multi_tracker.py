@@ -193,13 +193,17 @@ def test_max_targets_and_duplicates():
 
 
 def test_two_tracks_on_one_object_are_merged():
-    camera = Camera(max_targets=2).started(boxes=[HOME, HOME.moved(60, 0)])
-    for gap in np.linspace(60, 0, 30):
-        camera.show(scene(HOME, HOME.moved(gap, 0)))
-    targets = [
-        camera.tracker.update(scene(HOME), camera.stamp + index / 30) for index in range(1, 25)
-    ][-1]
-    assert len([target for target in targets if target.result.state is not State.LOST]) == 1
+    camera, size = Camera(max_targets=2), (640, 480)
+    for box in (HOME, HOME.resized(0.8, 0.8)):
+        camera.tracker.pick(box)
+    assert list(camera.show(scene(HOME, size=size), 20)) == ["1", "2"]
+    second = camera.tracker._tracks[1]
+    for _ in range(5):  # as if the detector had pulled it onto the first
+        second.confirm(camera.tracker.history.newest, HOME, camera.tracker.history.clock)
+    assert list(camera.show(scene(HOME, size=size), 8)) == ["1", "2"], (
+        "a brief overlap is a crossing"
+    )
+    assert list(camera.show(scene(HOME, size=size), 15)) == ["1"]
 
 
 def test_selection_by_class_score_and_preference():

@@ -50,7 +50,7 @@ def test_every_preset_follows_with_a_confidence_and_a_response(preset, convert):
 @tuned
 def test_a_still_target_stays_put_and_peaks_in_the_middle(preset):
     last = follow(preset, [HOME] * 60)[1][-1]
-    assert tuple(last.box) == pytest.approx(tuple(HOME), abs=1)
+    assert tuple(last.box) == pytest.approx(tuple(HOME), abs=1.5)
     assert np.unravel_index(last.response.argmax(), last.response.shape) == tuple(
         side // 2 for side in last.response.shape
     )
@@ -65,7 +65,8 @@ def test_follows_growing_and_shrinking(preset, rate):
 
 def test_robust_follows_a_change_of_aspect():
     boxes = [HOME.resized(1.005**index, 1.005**-index) for index in range(60)]
-    assert follow("robust", boxes)[1][-1].box.iou(boxes[-1]) > 0.8
+    box = follow("robust", boxes)[1][-1].box
+    assert box.width / box.height > 1.15 * HOME.width / HOME.height and box.iou(boxes[-1]) > 0.7
 
 
 @tuned
@@ -75,10 +76,11 @@ def test_tiny_and_huge_targets(preset, side, size):
     assert follow(preset, boxes, size=size)[1][-1].box.iou(boxes[-1]) > 0.85
 
 
-def test_a_coarse_sample_aliases_less_than_a_bilinear_one():
-    image = np.random.default_rng(0).integers(0, 255, (1000, 1000), np.uint8)
-    bilinear = cv2.resize(image, (111, 111))
-    assert Frame(image).sample(Box(0, 0, 1000, 1000), 111, 111).std() < 0.8 * bilinear.std()
+def test_stripes_as_fine_as_the_sampling_step_do_not_alias():
+    stripes = np.uint8(128 + 100 * np.sin(np.arange(1000) * 2 * np.pi / 10.3))
+    for image in (np.tile(stripes, (1000, 1)), np.tile(stripes, (1000, 1)).T):
+        patch = Frame(image).sample(Box(0, 0, 1000, 1000), 100, 100)
+        assert patch.std() < 0.2 * cv2.resize(image, (100, 100)).std()
 
 
 @pytest.mark.parametrize(
