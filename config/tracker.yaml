@@ -235,7 +235,7 @@
     # loss.enabled: true
 
     ## Below this a frame is poor: learning pauses and the state is UNCERTAIN. (0 to 1)
-    # loss.min_confidence: 0.3
+    # loss.min_confidence: 0.26
 
     ## A frame is poor below this PSR too, whatever else. (0 to 1000)
     # loss.min_psr: 0.0

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
@@ -41,29 +42,47 @@ class Appearance:
     def __init__(self, frame: Frame, box: Box) -> None:
         stretch = min(max(math.sqrt(box.width / box.height), 0.6), 1 / 0.6)
         self.rows, self.columns = round(_CELLS / stretch), round(_CELLS * stretch)
+        self._cell_mean = np.full(
+            (self.rows * self.columns, 1), 1 / (self.rows * self.columns), np.float32
+        )
         self._average = self.look(frame, box)
         self._shapes, self._colours = self._average.shape[None], self._average.colours[None]
         self._count = 0
 
     def look(self, frame: Frame, box: Box) -> Look:
-        rows, columns = self.rows, self.columns
-        patch = frame.sample(box.resized(CONTEXT, CONTEXT), columns * CELL, rows * CELL)
-        shape = fhog(cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)[None], CELL).reshape(FHOG_CHANNELS, -1)
-        means = shape.sum(axis=1, keepdims=True) / (rows * columns)
-        shape -= means
-        inner = patch[rows // 2 : -(rows // 2), columns // 2 : -(columns // 2)]
-        colours = np.sqrt(count_colours(colour_bins(inner)))
-        return Look(_unit(shape.ravel()), _unit(colours), float(means.sum()) / FHOG_CHANNELS)
+        return self.looks(frame, [box])[0]
+
+    def looks(self, frame: Frame, boxes: Sequence[Box]) -> list[Look]:
+        """Several at once, because on patches this small most of the cost is in the calls."""
+        count, rows, columns = len(boxes), self.rows, self.columns
+        patches = np.concatenate(
+            [
+                frame.sample(box.resized(CONTEXT, CONTEXT), columns * CELL, rows * CELL)
+                for box in boxes
+            ]
+        )
+        grey = cv2.cvtColor(patches, cv2.COLOR_BGR2GRAY).reshape(count, rows * CELL, -1)
+        shapes = fhog(grey, CELL).swapaxes(0, 1).reshape(count, FHOG_CHANNELS, -1)
+        means = shapes @ self._cell_mean
+        shapes -= means
+        inner = colour_bins(patches).reshape(grey.shape)[
+            :, rows // 2 : -(rows // 2), columns // 2 : -(columns // 2)
+        ]
+        return [
+            Look(
+                _unit(shape.ravel()), _unit(np.sqrt(count_colours(bins))), sum(mean) / FHOG_CHANNELS
+            )
+            for shape, bins, mean in zip(shapes, inner, means[..., 0].tolist(), strict=True)
+        ]
 
     def compare(self, look: Look) -> tuple[float, float]:
         """The best likeness in shape and in colours to any view, each at most 1."""
-        return (
-            max(float(self._average.shape @ look.shape), *(self._shapes @ look.shape).tolist()),
-            max(
-                float(self._average.colours @ look.colours),
-                *(self._colours @ look.colours).tolist(),
-            ),
-        )
+        shapes = [float(self._average.shape @ look.shape), *(self._shapes @ look.shape).tolist()]
+        colours = [
+            float(self._average.colours @ look.colours),
+            *(self._colours @ look.colours).tolist(),
+        ]
+        return max(shapes), max(colours)
 
     def texture_change(self, look: Look) -> float:
         return abs(look.texture - self._average.texture)

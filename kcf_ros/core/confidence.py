@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from kcf_ros.core.appearance import Appearance, Look
@@ -77,12 +78,11 @@ class Judge:
             confidence = 0.0
         return Verdict(location, confidence, signs, look)
 
-    def resemblance(self, frame: Frame, box: Box) -> float:
+    def resemblances(self, frame: Frame, boxes: Sequence[Box]) -> list[float]:
         """Confidence from looks alone: cheap, and needs no response."""
-        shares = self._shares(
-            Signs(0, 0, 0, *self.appearance.compare(self.appearance.look(frame, box)))
-        )
-        return _above_chance((shares.shape + shares.colours) / 2)
+        looks = self.appearance.looks(frame, boxes) if boxes else []
+        shares = (self._shares(Signs(0, 0, 0, *self.appearance.compare(look))) for look in looks)
+        return [_above_chance((share.shape + share.colours) / 2) for share in shares]
 
     def identity(self, verdict: Verdict) -> float:
         """How much a candidate is like the target, when it may have turned since it was seen."""

@@ -147,7 +147,7 @@ class ScaleConfig(Group):
 class LossConfig(Group):
     enabled: bool = setting(True, "Admit a loss and search. If false, always follow and learn.")
     min_confidence: float = setting(
-        0.3, "Below this a frame is poor: learning pauses and the state is UNCERTAIN.", (0, 1)
+        0.26, "Below this a frame is poor: learning pauses and the state is UNCERTAIN.", (0, 1)
     )
     min_psr: float = setting(0.0, "A frame is poor below this PSR too, whatever else.", (0, 1000))
     uncertain_frames: int = setting(4, "Poor frames in a row before the state is LOST.", (0, 100))

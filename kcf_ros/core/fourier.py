@@ -60,7 +60,7 @@ class Fourier:
         return self._down @ half if len(self._down) > 1 else half
 
     def inverse(self, values_f: np.ndarray) -> np.ndarray:
-        half = self._down_inverse @ values_f
+        half = self._down_inverse @ values_f if len(self._down) > 1 else values_f
         values = half.view(np.float32).reshape(-1, len(self._across_inverse)) @ self._across_inverse
         return values.reshape(*half.shape[:-1], -1)
 

@@ -24,7 +24,7 @@ _CERTAIN = 0.75  # a merit that needs no probation
 _PROBATION_FRAMES, _CHALLENGE_INTERVAL = 36, 3
 _SPREAD, _SPREAD_GROWTH = 0.7, 0.12  # of the expected place, in target sides and sides a frame
 _NEAR_CONFIRMATIONS, _FAR_CONFIRMATIONS = 2, 5
-_RESIZES = (1.0, 1.15, 1 / 1.15)
+_RESIZE = 1.15
 _LEAD_MARGIN = 0.15  # a candidate this close to passing is checked again on the next frame
 _PLAUSIBLE = 0.2  # the merit from which a candidate is the best estimate, though not reported
 
@@ -48,7 +48,7 @@ class Recovery:
     def __init__(self, trusted: Trusted, expected: Box) -> None:
         self.model, self.judge, tile = trusted
         self.expected = self.estimate = expected
-        self.frames = 0
+        self.frames = 1
         self.region: Box | None = None
         self._order: Iterator[Box] | None = None
         self._leads: list[Box] = []  # candidates that are checked again on the next frame
@@ -56,14 +56,12 @@ class Recovery:
         self._held_merit = 0.0
         self._probation_frames = 0
         # What was in view together with the target isn't the target, however like it it looks.
-        past = Frame(tile.patch)
-        others = [
-            (self.judge.resemblance(past, tile.on_patch(box)), box)
-            for box in tile.propose(self.judge.appearance)
-            if box.iou(tile.target) < 0.1
-        ]
-        self._clutter = max((resemblance for resemblance, _ in others), default=0.0)
-        self._strangers = [box for resemblance, box in others if resemblance > _LOOK_ALIKE][:2]
+        others = [box for box in tile.propose(self.judge.appearance) if box.iou(tile.target) < 0.1]
+        scores = self.judge.resemblances(Frame(tile.patch), [*map(tile.on_patch, others)])
+        self._clutter = max(scores, default=0.0)
+        self._strangers = [
+            box for box, score in zip(others, scores, strict=True) if score > _LOOK_ALIKE
+        ][:2]
 
     def zoom(self, factor_x: float, factor_y: float) -> None:
         """Go on in frames of another resolution."""
@@ -156,20 +154,26 @@ class Recovery:
             self.region = tile.region
             proposals += tile.propose(appearance)
 
-        def promise(box: Box) -> float:
-            if self.is_stranger(box):
-                return -1.0
-            return self.judge.resemblance(frame, box) + _FAR_COST * self._reach(box)
-
         # A tile has only one scale, so the best lead's size is refined from frame to frame.
-        boxes = [
-            max((lead.resized(factor, factor) for factor in _RESIZES), key=promise)
-            for lead in self._leads[:1]
-        ] + self._leads[1:]
-        for box in sorted(proposals, key=promise, reverse=True):
-            if len(boxes) < 2 + bool(self._leads) and all(box.iou(other) < 0.5 for other in boxes):
+        factor = _RESIZE ** (-1) ** self.frames
+        sizes = [size for lead in self._leads[:1] for size in (lead, lead.resized(factor, factor))]
+        fresh: list[Box] = []
+        for box in proposals:
+            is_known = any(box.iou(lead) > 0.5 for lead in self._leads)
+            if not (is_known or self.is_stranger(box) or any(box.iou(old) > 0.8 for old in fresh)):
+                fresh.append(box)
+        scores = self.judge.resemblances(frame, sizes + fresh)
+        promise = {
+            box: score + _FAR_COST * self._reach(box)
+            for box, score in zip(sizes + fresh, scores, strict=True)
+        }
+        boxes = [max(sizes, key=promise.__getitem__), *self._leads[1:]] if sizes else []
+        for box in sorted(fresh, key=promise.__getitem__, reverse=True):
+            if len(boxes) < 2 + (len(self._leads) > 1) and all(
+                box.iou(other) < 0.5 for other in boxes
+            ):
                 boxes.append(box)
-        return boxes
+        return boxes or [followed]
 
     def _verify(self, frame: Frame, box: Box) -> Verdict:
         return self.judge.assess(frame, self.model.locate(frame, box))

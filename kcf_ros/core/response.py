@@ -33,8 +33,8 @@ def peak_to_sidelobe(response: np.ndarray) -> float:
     row, column = divmod(int(response.argmax()), columns)
     down, across = rows // 12 + 1, columns // 12 + 1
     heights = response - response.item(row, column)
-    lobe = heights.take(range(row - down, row + down + 1), 0, mode="wrap")
-    lobe = lobe.take(range(column - across, column + across + 1), 1, mode="wrap")
+    lobe = heights.take(np.arange(row - down, row + down + 1), 0, mode="wrap")
+    lobe = lobe.take(np.arange(column - across, column + across + 1), 1, mode="wrap")
     count = max(heights.size - lobe.size, 1)
     mean = (float(heights.sum()) - float(lobe.sum())) / count
     variance = (float(np.vdot(heights, heights)) - float(np.vdot(lobe, lobe))) / count - mean**2

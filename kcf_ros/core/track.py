@@ -19,8 +19,8 @@ from kcf_ros.core.tracker import Result, State, Tracker
 # A disagreement with the detector of up to this much IoU is mostly the detector's noise, and only
 # a share of it is believed. Beyond that it is mostly drift, and the share grows.
 _NOISE, _LEAST_GAIN = 0.2, 0.2
-_EASE = 0.4  # share of a correction that reaches the output on each frame
-_RESTART_IOU = 0.5  # below it the model is centred on the wrong thing, and an offset won't do
+_EASE = 0.45  # share of a correction that reaches the output on each frame
+_RESTART_IOU = 0.55  # below it the model is centred on the wrong thing, and an offset won't do
 _COMPANY_SECONDS = 1.0  # a detector may miss the others now and then
 _TRAIL = 20
 

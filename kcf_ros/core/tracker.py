@@ -93,10 +93,17 @@ class Tracker:
                 if self._probation and loss.enabled:
                     verdict = self._second_guess(frame, verdict, self._probation)
                 return self._follow(frame, verdict)
-            recovery = self._recovery = recovery or Recovery(self._trusted, expected)
             self._move(frame, verdict.location.box)
             self._velocity = (0.0, 0.0)
-        return self._search(frame, recovery)
+            if recovery is None:
+                # Setting a search up is a frame's work, and many doubts last no longer.
+                self._recovery = Recovery(self._trusted, expected)
+                return self._doubt(frame, verdict, self._recovery)
+        verdict, is_found = recovery.search(frame, self._box, loss)
+        if not is_found:
+            return self._doubt(frame, verdict, recovery)
+        self._resume(recovery, verdict)
+        return self._follow(frame, verdict)
 
     def _start(self, frame: Frame, box: Box) -> None:
         model = Model(self._config, frame, box)
@@ -149,12 +156,8 @@ class Tracker:
                 self._trust(frame)
         return self._result(State.TRACKING, verdict.confidence, verdict)
 
-    def _search(self, frame: Frame, recovery: Recovery) -> Result:
+    def _doubt(self, frame: Frame, verdict: Verdict, recovery: Recovery) -> Result:
         loss = self._config.loss
-        verdict, is_found = recovery.search(frame, self._box, loss)
-        if is_found:
-            self._resume(recovery, verdict)
-            return self._follow(frame, verdict)
         is_uncertain = recovery.frames <= loss.uncertain_frames
         if is_uncertain and in_view(frame, self._box):
             confidence = min(verdict.confidence, loss.min_confidence)

@@ -34,7 +34,7 @@ class Window:
         self.taper = hann(self.rows)[:, None] * hann(self.columns)
 
         # Coarse cells get a response of twice their resolution, for a truer peak.
-        self.density = 2 if config.cell_size > 2 else 1
+        self.density = 2 if config.cell_size > 3 else 1
         self.response_fourier = fourier(self.rows, self.columns, None, self.density)
         rows, columns = self.response_fourier.shape
         radius = (centred(rows)[:, None] * 2 / rows) ** 2 + (centred(columns) * 2 / columns) ** 2
