@@ -244,7 +244,7 @@
     # loss.uncertain_frames: 4
 
     ## What a candidate needs to end a loss. More is safer and recovers less. (0 to 1)
-    # loss.resume_confidence: 0.46
+    # loss.resume_confidence: 0.48
 
     ## Side of the tile searched on each lost frame; the target is 7. 0 is off. (0 to 128)
     # loss.search_cells: 44

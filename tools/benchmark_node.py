@@ -1,7 +1,7 @@
-"""The node beside an echo node (the transport's floor) and a plain wrapper of OpenCV's KCF.
+"""The node beside an echo node (the transport's floor) and a wrapper of OpenCV's KCF.
 
 A reliable camera sends the built-in scene at 30 Hz. Latency runs from publishing a frame to
-receiving its answer. All three get the same allocator and thread settings.
+receiving its answer. All but the plain wrapper get the node's allocator and thread settings.
 """
 
 import argparse
@@ -12,7 +12,8 @@ from typing import Any
 
 from kcf_ros.entry import prepare_process
 
-prepare_process()
+if "plain wrapper" not in sys.argv:
+    prepare_process()
 
 import numpy as np
 import rclpy
@@ -32,14 +33,14 @@ CLIP = 60  # frames with the target in plain view, played back and forth
 
 
 def serve(role: str) -> None:
-    """One of the other processes: `echo`, `wrapper`, or a `viewer` of both debug images."""
+    """One of the other processes: `echo`, a wrapper, or a `viewer` of both debug images."""
     rclpy.init()
     node = rclpy.create_node("viewer" if role == "viewer" else "kcf_tracker")
     peer, picks, started = Peer(REFERENCE, admits_loss=False), [], []
 
     def answer(message: Image) -> None:
         found = []
-        if role == "wrapper" and picks:
+        if "wrapper" in role and picks:
             peer.init(to_array(message), to_box(picks.pop()))
             started.append(True)
         elif started:
@@ -156,7 +157,7 @@ def main() -> None:
         scene = builtin_scene(*SIZES[name])
         images, box = list(itertools.islice(scene.frames(), CLIP)), scene.first_label()[1]
         messages = [to_message(image, header_at(0)) for image in images]
-        for role in ("echo", "wrapper", "node", "node, watched"):
+        for role in ("echo", "plain wrapper", "tuned wrapper", "node", "node, watched"):
             print(
                 f"| {name} | {role} | {measure(role, messages, box, arguments.frames)} |",
                 flush=True,

@@ -152,7 +152,7 @@ class LossConfig(Group):
     min_psr: float = setting(0.0, "A frame is poor below this PSR too, whatever else.", (0, 1000))
     uncertain_frames: int = setting(4, "Poor frames in a row before the state is LOST.", (0, 100))
     resume_confidence: float = setting(
-        0.46, "What a candidate needs to end a loss. More is safer and recovers less.", (0, 1)
+        0.48, "What a candidate needs to end a loss. More is safer and recovers less.", (0, 1)
     )
     search_cells: int = setting(
         44, "Side of the tile searched on each lost frame; the target is 7. 0 is off.", (0, 128)

@@ -18,7 +18,7 @@ _LOOK_ALIKE = 0.8  # a confidence that only the target or its double reaches
 _TIE = 0.08  # two candidates closer than this in merit can't be told apart
 # What a candidate's merit loses: far from the expected place, where the surroundings resemble the
 # target, and at the start of a loss, when the occluder is the likeliest candidate.
-_FAR_COST, _CLUTTER_COST, _EARLY_COST = 0.38, 0.3, 0.15
+_FAR_COST, _CLUTTER_COST, _EARLY_COST = 0.38, 0.3, 0.18
 _EARLY_FRAMES = 25
 _CERTAIN = 0.75  # a merit that needs no probation
 _PROBATION_FRAMES, _CHALLENGE_INTERVAL = 36, 3
@@ -150,7 +150,11 @@ class Recovery:
             self._order = self._order or search_order(
                 frame.bounds, self.expected, appearance, cells
             )
-            tile = Tile.around(frame, next(self._order), appearance, cells)
+            if self._confirmations == 1 and self._leads:  # first see whether it has a double
+                place = Box.around(*self.expected.centre, *self._leads[0][2:])
+            else:
+                place = next(self._order)
+            tile = Tile.around(frame, place, appearance, cells)
             self.region = tile.region
             proposals += tile.propose(appearance)
 
@@ -169,7 +173,7 @@ class Recovery:
         }
         boxes = [max(sizes, key=promise.__getitem__), *self._leads[1:]] if sizes else []
         for box in sorted(fresh, key=promise.__getitem__, reverse=True):
-            if len(boxes) < 2 + (len(self._leads) > 1) and all(
+            if len(boxes) < 2 + (len(self._leads) > 1 or self._confirmations > 0) and all(
                 box.iou(other) < 0.5 for other in boxes
             ):
                 boxes.append(box)

@@ -21,11 +21,12 @@ class Window:
         def reach(length: float) -> float:
             """The window's length over the target's; a long thin target must still fit."""
             ratio = extent * (box.side / length) ** (1 - config.elongation)
-            return min(max(ratio, min(extent, 1.5)), config.cells / 2)
+            return max(ratio, min(extent, 1.5))
 
-        self._reach = reach(box.width), reach(box.height)
-        stretch = np.clip(np.sqrt(box.width * self._reach[0] / box.height / self._reach[1]), 0.5, 2)
+        across, down = reach(box.width), reach(box.height)
+        stretch = np.clip(np.sqrt(box.width * across / box.height / down), 0.5, 2)
         self.rows, self.columns = odd(config.cells / stretch), odd(config.cells * stretch)
+        self._reach = min(across, self.columns / 2), min(down, self.rows / 2)  # two cells thick
         self.cell_size = config.cell_size
         self.target_columns = self.columns / self._reach[0]
         self.target_rows = self.rows / self._reach[1]

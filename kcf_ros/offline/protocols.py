@@ -114,7 +114,6 @@ def score_time(sequences: list[list[Run]]) -> Scores:
         "mean_ms": _mean([run.seconds[1:].mean() * 1e3 for run in runs]),
         "p99_ms": float(np.percentile(times, 99)),
         "tracked_ms": _mean(times[reported]),
-        "tracked_p99_ms": float(np.percentile(times[reported], 99)) if reported.any() else None,
         "lost_ms": _mean(times[~reported]),
         "init_ms": _mean([run.seconds[0] * 1e3 for run in runs]),
     }

@@ -18,7 +18,6 @@ _COLUMNS = {
     "mean_ms": ("mean ms", ".2f"),
     "p99_ms": ("p99 ms", ".2f"),
     "tracked_ms": ("tracked ms", ".2f"),
-    "tracked_p99_ms": ("its p99", ".2f"),
     "lost_ms": ("lost ms", ".2f"),
     "init_ms": ("init ms", ".1f"),
     "speed_ratio": ("x OpenCV KCF", ".2f"),

@@ -9,7 +9,6 @@ import warnings
 
 import cv2
 import numpy as np
-import PIL.Image
 from cv_bridge import CvBridge
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
@@ -157,6 +156,8 @@ def _planar_frame(message: Image, factor: int, u: int, v: int) -> Frame:
 
 
 def _decode(message: CompressedImage) -> Frame:
+    import PIL.Image  # only compressed transport needs its memory
+
     data = bytes(message.data)
     # A few kilobytes can claim gigabytes of pixels, so read the size from the header first.
     try:

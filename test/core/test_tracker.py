@@ -50,7 +50,7 @@ def test_every_preset_follows_with_a_confidence_and_a_response(preset, convert):
 @tuned
 def test_a_still_target_stays_put_and_peaks_in_the_middle(preset):
     last = follow(preset, [HOME] * 60)[1][-1]
-    assert tuple(last.box) == pytest.approx(tuple(HOME), abs=1.5)
+    assert last.box.iou(HOME) > (0.85 if preset == "fast" else 0.93)  # fast's cells are 7 px here
     assert np.unravel_index(last.response.argmax(), last.response.shape) == tuple(
         side // 2 for side in last.response.shape
     )
