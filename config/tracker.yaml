@@ -95,7 +95,7 @@
     ## How much a peak at the window's edge is marked down, against jumps. (0 to 1)
     # window.centre_bias: 0.3
 
-    ## Gradient channels. (none, fhog, hog9)
+    ## Gradient channels: 27 of fHOG, or 9 of plain HOG. (none, fhog, hog9)
     # features.gradient: fhog
 
     ## Colour channels. `names` is 11 colour names and grey. (none, grey, log_grey, ycrcb, names)
@@ -243,7 +243,7 @@
     ## Poor frames in a row before the state is LOST. (0 to 100)
     # loss.uncertain_frames: 4
 
-    ## What a candidate needs to end a loss. More is safer and recovers less. (0 to 1)
+    ## The score that a candidate needs to end a loss. More is safer and recovers less. (0 to 1)
     # loss.resume_confidence: 0.48
 
     ## Side of the tile searched on each lost frame; the target is 7. 0 is off. (0 to 128)

@@ -21,6 +21,7 @@ STATE_COLOURS = {
     State.LOST: (80, 80, 255),
 }
 _DETECTOR, _WHITE = (255, 200, 80), (255, 255, 255)
+_PEAK = (0, 0, 255)  # stands out on every colour of the map
 _MIN_SIDE = 320
 _RESPONSE_SIDE = 176
 
@@ -95,7 +96,7 @@ def draw_response(result: Result | None) -> np.ndarray:
         round(side / 2 + (row - rows // 2) * side / rows),
     )
     cv2.drawMarker(image, (side // 2, side // 2), _WHITE, cv2.MARKER_CROSS, 8)
-    cv2.circle(image, peak, 10, STATE_COLOURS[result.state], 1, cv2.LINE_AA)
+    cv2.circle(image, peak, 10, _PEAK, 1, cv2.LINE_AA)
     _label(image, f"peak {response.max():.2f}  PSR {result.psr:.1f}", 0, 0, _WHITE, 0.8)
     return image
 

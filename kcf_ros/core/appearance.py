@@ -40,8 +40,7 @@ class Appearance:
     """
 
     def __init__(self, frame: Frame, box: Box) -> None:
-        stretch = min(max(math.sqrt(box.width / box.height), 0.6), 1 / 0.6)
-        self.rows, self.columns = round(_CELLS / stretch), round(_CELLS * stretch)
+        self.rows, self.columns = box.grid(_CELLS)
         self._cell_mean = np.full(
             (self.rows * self.columns, 1), 1 / (self.rows * self.columns), np.float32
         )

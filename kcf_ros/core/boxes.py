@@ -53,6 +53,11 @@ class Box(NamedTuple):
         """The side of a square of the same area."""
         return math.sqrt(self.width * self.height)
 
+    def grid(self, side: int) -> tuple[int, int]:
+        """Rows and columns of about `side` squared cells, shaped like the box but never thin."""
+        stretch = min(max(math.sqrt(self.width / self.height), 0.6), 1 / 0.6)
+        return round(side / stretch), round(side * stretch)
+
     def moved(self, shift_x: float, shift_y: float) -> Box:
         return Box(self.x + shift_x, self.y + shift_y, self.width, self.height)
 

@@ -29,7 +29,11 @@ class WindowConfig(Group):
 
 @dataclass(frozen=True)
 class FeatureConfig(Group):
-    gradient: str = setting("fhog", "Gradient channels.", choices=("none", "fhog", "hog9"))
+    gradient: str = setting(
+        "fhog",
+        "Gradient channels: 27 of fHOG, or 9 of plain HOG.",
+        choices=("none", "fhog", "hog9"),
+    )
     colour: str = setting(
         "ycrcb",
         "Colour channels. `names` is 11 colour names and grey.",
@@ -152,7 +156,9 @@ class LossConfig(Group):
     min_psr: float = setting(0.0, "A frame is poor below this PSR too, whatever else.", (0, 1000))
     uncertain_frames: int = setting(4, "Poor frames in a row before the state is LOST.", (0, 100))
     resume_confidence: float = setting(
-        0.48, "What a candidate needs to end a loss. More is safer and recovers less.", (0, 1)
+        0.48,
+        "The score that a candidate needs to end a loss. More is safer and recovers less.",
+        (0, 1),
     )
     search_cells: int = setting(
         44, "Side of the tile searched on each lost frame; the target is 7. 0 is off.", (0, 128)

@@ -89,7 +89,7 @@ class Frame:
 
 
 def resample(image: np.ndarray, region: Box, columns: int, rows: int) -> np.ndarray:
-    """Crop, pad and resize in one step, reading a fixed number of pixels however large the region."""
+    """Crop, pad and resize in one step, reading as few pixels from a large region as a small."""
     step_x, step_y = region.width / columns, region.height / rows
 
     def warp(phase: float, interpolation: int) -> np.ndarray:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import math
 from collections.abc import Callable
 from typing import Protocol
 
@@ -67,9 +66,7 @@ class ScaleFilter:
     def __init__(self, config: ScaleConfig, frame: Frame, box: Box) -> None:
         self._config = config
         self._turn = 0
-        stretch = min(max(math.sqrt(box.width / box.height), 0.6), 1 / 0.6)
-        self._rows = round(config.cells / stretch) * self._CELL
-        self._columns = round(config.cells * stretch) * self._CELL
+        self._rows, self._columns = (cells * self._CELL for cells in box.grid(config.cells))
         self._fourier = fourier(1, config.count)
         self._fine = fourier(1, config.count, (1, config.count * self._DENSITY), self._DENSITY)
         self._taper = hann(config.count)

@@ -121,9 +121,8 @@ class Tracker:
     def _is_convincing(self, verdict: Verdict, expected: Box) -> bool:
         loss, box = self._config.loss, verdict.location.box
         # When the target vanishes, the peak leaps to whatever is most like it.
-        needed = loss.min_confidence + _LEAP_COST * max(
-            box.distance(expected) / box.side - _LEAP, 0
-        )
+        leap = max(box.distance(expected) / box.side - _LEAP, 0)
+        needed = loss.min_confidence + _LEAP_COST * leap
         if self._recovery:
             if self._recovery.is_stranger(box):
                 return False
@@ -135,17 +134,8 @@ class Tracker:
         location, loss = verdict.location, self._config.loss
         self._recovery = None
         self._move(frame, self._model.rescale(frame, location))
-        belief = (
-            min(
-                max(
-                    (verdict.confidence - _NO_BELIEF) / (_TRUST_CONFIDENCE - _NO_BELIEF),
-                    _LEAST_BELIEF,
-                ),
-                1.0,
-            )
-            if loss.enabled
-            else 1.0
-        )
+        belief = (verdict.confidence - _NO_BELIEF) / (_TRUST_CONFIDENCE - _NO_BELIEF)
+        belief = min(max(belief, _LEAST_BELIEF), 1.0) if loss.enabled else 1.0
         self._model.learn(frame, location, self._box, belief)
         self._judge.learn(verdict, belief)
         self._untrusted_frames += 1

@@ -7,13 +7,13 @@ import itertools
 import sys
 from argparse import Namespace
 
+import numpy as np
 from tqdm import tqdm
 
-from kcf_ros.core.boxes import Box
 from kcf_ros.core.config import TrackerConfig
 from kcf_ros.core.frame import Frame
 from kcf_ros.core.track import Target
-from kcf_ros.core.tracker import State, Tracker
+from kcf_ros.core.tracker import Result, State, Tracker
 from kcf_ros.drawing import draw_targets
 from kcf_ros.footage.labels import parse_box
 from kcf_ros.footage.output import check_outputs, video_file, whole_file
@@ -53,23 +53,21 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
         is_hidden = True if output.isatty() else None  # a bar would tear the rows
         progress = tqdm(frames, total=sequence.length, unit="frame", leave=False, disable=is_hidden)
         for number, image in enumerate(stack.enter_context(progress)):
-            frame, shown, targets = Frame(image), None, []
+            frame, result = Frame(image), None
             if number == start:
                 tracker.init(frame, box)
-                shown = box
+                result = Result(box, State.TRACKING, 1.0, 0.0, np.zeros((1, 1)))
             elif number > start:
                 result = tracker.update(frame)
-                shown = (
-                    result.box if arguments.keep_lost or result.state is not State.LOST else None
-                )
-                targets = [Target("1", "", result)]
-            print(_row(shown, arguments.one_based), file=output, flush=is_live)
+            print(_row(result, arguments), file=output, flush=is_live)
             if record:
+                targets = [Target("1", "", result)] if result else []
                 record(draw_targets(frame, targets, [], _VIDEO_SIDE))
         output.flush()
 
 
-def _row(box: Box | None, is_one_based: bool) -> str:
-    if box is None:
+def _row(result: Result | None, arguments: Namespace) -> str:
+    if result is None or (result.state is State.LOST and not arguments.keep_lost):
         return "NaN,NaN,NaN,NaN"
-    return ",".join(f"{value:.2f}" for value in box.moved(is_one_based, is_one_based))
+    origin = int(arguments.one_based)
+    return ",".join(f"{value:.2f}" for value in result.box.moved(origin, origin))

@@ -27,7 +27,13 @@ def run(make_node: Callable[[], Node], is_done: Callable[[], bool] = lambda: Fal
         executor.add_node(node)
         try:
             while not signals and not is_done():
-                executor.spin_once()
+                try:
+                    executor.spin_once()
+                except RuntimeError as error:
+                    # rclpy lets a request for an impossible lifecycle transition raise.
+                    if "transition" not in str(error).lower():
+                        raise
+                    node.get_logger().warning("an impossible lifecycle transition is ignored")
         finally:
             node.destroy_node()
     finally:

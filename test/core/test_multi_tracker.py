@@ -1,6 +1,5 @@
 import itertools
 
-import numpy as np
 import pytest
 
 from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State

@@ -90,3 +90,38 @@ def test_deactivating_pauses_and_keeps_the_target(rig):
     rig.wait(rig.publisher("image", Image).get_subscription_count, "the subscription")
     rig.spin(0.2)
     assert rig.show(scene(HOME)).detections[0].id == first.id
+
+
+def test_the_interface_page_lists_exactly_the_nodes_topics(rig):
+    page = (ROOT / "docs/interface.md").read_text()
+    rows = re.findall(r"(?m)^\| (in|out) \| `(\S+)` \| `(\w+)/(\w+)` \|", page)
+    documented = {
+        (
+            way,
+            rig.node.resolve_topic_name(name.replace("~", "kcf_tracker")),
+            f"{package}/msg/{kind}",
+        )
+        for way, name, package, kind in rows
+    }
+    rig.launch().connect().get("preset")
+    queries = {
+        "in": rig.node.get_subscriber_names_and_types_by_node,
+        "out": rig.node.get_publisher_names_and_types_by_node,
+    }
+    assert documented == {
+        (way, name, kinds[0])
+        for way, query in queries.items()
+        for name, kinds in query("kcf_tracker", rig.namespace)
+        if not name.endswith(("/rosout", "/parameter_events", "/transition_event"))
+    }
+
+
+def test_an_impossible_transition_is_survived(rig):
+    start(rig.launch().connect())
+    client = rig.node.create_client(ChangeState, "kcf_tracker/change_state")
+    rig.wait(client.service_is_ready, "the service")
+    client.call_async(
+        ChangeState.Request(transition=Transition(id=Transition.TRANSITION_CONFIGURE))
+    )
+    rig.spin(0.5)
+    assert rig.show(scene(HOME)).detections
