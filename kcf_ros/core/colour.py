@@ -77,7 +77,7 @@ class ColourModel:
 
         It counts only for a target whose colours have set it well apart so far.
         """
-        trust = min((self._separation - 0.7) / 0.2, 1.0)
+        trust = min((self.separation - 0.7) / 0.2, 1.0)
         if trust <= 0:
             return 0.0
         rows, columns = response.shape
@@ -102,8 +102,8 @@ class ColourModel:
             self._foreground + np.maximum(self._background, 0) + 1e-4
         )
         # 0 if target and background have the same colours, 1 if they share none.
-        self._separation = float(self._probability @ (self._foreground - self._background))
-        weight = self._base_weight + config.adaptation * (self._separation - 0.5)
+        self.separation = float(self._probability @ (self._foreground - self._background))
+        weight = self._base_weight + config.adaptation * (self.separation - 0.5)
         self.weight = min(max(weight, 0.0), max(self._base_weight, _MAX_WEIGHT))
         if config.kind == "distractor_aware":
             rivals = self._count_rivals(bins, x, y)

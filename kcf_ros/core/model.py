@@ -67,6 +67,11 @@ class Model:
         for count in range(config.filter.warps):
             self._train(self._describe(box, _warp(patch, count)), (0.0, 0.0), 1 / (count + 2))
 
+    @property
+    def separation(self) -> float:
+        """How far the target's colours set it apart, 0..1; 0 without a colour model."""
+        return self._colour.separation if self._colour else 0.0
+
     def snapshot(self) -> Model:
         """A copy that later learning leaves alone. Stages never write into their arrays."""
         twin = copy.copy(self)

@@ -107,7 +107,8 @@ _CHANGES: dict[str, Changes] = {
         "window.extent": 2.5,
         "window.cell_size": 2,
         "filter.label_sigma": 0.1,
-        "filter.interval": 3,
+        "filter.interval": 4,
+        "features.compression": 8,
         "constraint.iterations": 1,
         "constraint.temporal_weight": 2.5,
         "scale.count": 9,
@@ -120,7 +121,7 @@ _CHANGES: dict[str, Changes] = {
     "robust": {
         **_CONSTRAINED,
         "window.cells": 31,
-        "window.extent": 2.4,
+        "window.extent": 2.5,
         "window.elongation": 0.45,
         "features.compression": 16,
         "filter.learning_rate": 0.12,
@@ -132,6 +133,7 @@ _CHANGES: dict[str, Changes] = {
         "scale.aspect": 0.3,
         "scale.learning_rate": 0.025,
         "loss.min_confidence": 0.33,
+        "loss.resume_confidence": 0.51,
         "loss.search_cells": 56,
     },
     "mosse": {

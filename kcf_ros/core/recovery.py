@@ -20,6 +20,8 @@ _TIE = 0.08  # two candidates closer than this in merit can't be told apart
 # target, and at the start of a loss, when the occluder is the likeliest candidate.
 _FAR_COST, _CLUTTER_COST, _EARLY_COST = 0.38, 0.3, 0.18
 _EARLY_FRAMES = 25
+# A long loss tries so many places that one would pass by chance, so the bar rises again.
+_LATE_COST, _LATE_FRAMES = 0.15, 45
 _CERTAIN = 0.75  # a merit that needs no probation
 _PROBATION_FRAMES, _CHALLENGE_INTERVAL = 36, 3
 _SPREAD, _SPREAD_GROWTH = 0.7, 0.12  # of the expected place, in target sides and sides a frame
@@ -43,12 +45,15 @@ class Trusted(NamedTuple):
         tile = Tile.around(frame, box, judge.appearance, max(config.search_cells * 3 // 4, 24))
         return cls(model.snapshot(), judge.snapshot(), tile)
 
+    def zoomed(self, factor_x: float, factor_y: float) -> Trusted:
+        return self._replace(surroundings=self.surroundings.zoomed(factor_x, factor_y))
+
 
 class Recovery:
-    def __init__(self, trusted: Trusted, expected: Box) -> None:
+    def __init__(self, trusted: Trusted, expected: Box, frames: int = 1) -> None:
         self.model, self.judge, tile = trusted
         self.expected = self.estimate = expected
-        self.frames = 1
+        self.frames = frames
         self.region: Box | None = None
         self._order: Iterator[Box] | None = None
         self._leads: list[Box] = []  # candidates that are checked again on the next frame
@@ -112,6 +117,7 @@ class Recovery:
             )
         ]
         needed = config.resume_confidence + _EARLY_COST * max(1 - self.frames / _EARLY_FRAMES, 0)
+        needed += _LATE_COST * min(max(self.frames / _LATE_FRAMES - 1, 0), 1)
         passes = merit >= needed and best.signs.psr >= config.min_psr
         if not passes or rivals:
             self._confirmations = 0

@@ -13,11 +13,13 @@ from kcf_ros.core.confidence import Judge, Verdict, in_view
 from kcf_ros.core.config import TrackerConfig
 from kcf_ros.core.frame import Frame
 from kcf_ros.core.model import Model
+from kcf_ros.core.origin import Origin
 from kcf_ros.core.presets import preset_config
 from kcf_ros.core.recovery import Recovery, Trusted
 
 _TRUST_CONFIDENCE = 0.75  # a frame this sure may become the one to go back to
 _TRUST_INTERVAL = 8
+_SLIDE_FRAMES = 45  # about how long a slide takes to show
 _REJOIN_MARGIN = 0.1  # asked on top of the usual confidence, to end a doubt without a search
 _LEAP, _LEAP_COST = 0.5, 0.5  # in target sides, and confidence for each side beyond that
 # Learning slows from full speed at the trusted confidence to this share at the lower one.
@@ -56,6 +58,7 @@ class Tracker:
         self._recovery: Recovery | None = None  # while in doubt
         self._probation: Recovery | None = None  # for a while after a doubt has ended
         self._velocity = (0.0, 0.0)
+        self._trusted: Trusted
 
     @property
     def config(self) -> TrackerConfig:
@@ -90,6 +93,9 @@ class Tracker:
             expected = self._predict()
             verdict = self._judge.assess(frame, self._model.locate(frame, expected), not recovery)
             if not loss.enabled or self._is_convincing(verdict, expected):
+                separation = self._model.separation
+                if loss.enabled and self._origin.is_abandoned(frame, self._box, separation):
+                    return self._doubt(frame, verdict, self._start_over())
                 if self._probation and loss.enabled:
                     verdict = self._second_guess(frame, verdict, self._probation)
                 return self._follow(frame, verdict)
@@ -113,6 +119,7 @@ class Tracker:
         self._built_for = self._config
         self._probation = None
         self._trust(frame)
+        self._origin = Origin(self._trusted)
 
     def _predict(self) -> Box:
         momentum = self._config.window.momentum
@@ -162,6 +169,14 @@ class Tracker:
         self._box, self._velocity = verdict.location.box, (0.0, 0.0)
         self._untrusted_frames, self._probation = 0, recovery
 
+    def _start_over(self) -> Recovery:
+        """Only the first view is still good, and the target has been gone for a while."""
+        self._trusted, self._probation = self._origin.trusted, None
+        size = self._trusted.surroundings.target[2:]
+        frames = max(_SLIDE_FRAMES, self._config.loss.uncertain_frames + 1)
+        self._recovery = Recovery(self._trusted, Box.around(*self._box.centre, *size), frames)
+        return self._recovery
+
     def _second_guess(self, frame: Frame, verdict: Verdict, recovery: Recovery) -> Verdict:
         if recovery.is_settled:
             self._probation = None
@@ -188,9 +203,8 @@ class Tracker:
     def _change_resolution(self, frame: Frame, old: Box) -> None:
         zoom = frame.width / old.width, frame.height / old.height
         self._bounds, self._box, self._velocity = frame.bounds, self._box.zoomed(*zoom), (0.0, 0.0)
-        self._trusted = self._trusted._replace(
-            surroundings=self._trusted.surroundings.zoomed(*zoom)
-        )
+        self._trusted = self._trusted.zoomed(*zoom)
+        self._origin = Origin(self._origin.trusted.zoomed(*zoom))
         self._probation = None
         if self._recovery:
             self._recovery.zoom(*zoom)

@@ -100,3 +100,16 @@ def test_new_settings_while_lost_do_not_learn_the_background(preset):
     assert states(show(tracker, scene(size=VGA), 10)) == {State.LOST}
     last = show(tracker, scene(HOME.zoomed(2, 2), size=VGA), 10)[-1]
     assert last.state is State.TRACKING and last.box.iou(HOME.zoomed(2, 2)) > 0.8
+
+
+def test_a_target_that_fades_into_the_background_is_given_up(preset):
+    background = np.uint8(scene() * 0.5 + np.random.default_rng(0).uniform(0, 60, (240, 320, 1)))
+    x, y, width, height = HOME
+    with_target = background.copy()
+    with_target[y : y + height, x : x + width] = scene(HOME)[y : y + height, x : x + width]
+    tracker = settled(preset, with_target)
+    for share in np.linspace(1, 0, 300):
+        tracker.update(np.uint8(with_target * share + background * (1 - share)))
+    assert show(tracker, background, 200)[-1].state is State.LOST
+    last = show(tracker, with_target, 30)[-1]
+    assert last.state is State.TRACKING and last.box.iou(HOME) > 0.6

@@ -1,8 +1,10 @@
 """Accuracy must not drop. The floors lie a little below what is measured; no times are taken."""
 
+import itertools
+
 import pytest
 
-from kcf_ros import PRESETS
+from kcf_ros import PRESETS, Box, State, Tracker
 from kcf_ros.core.presets import TUNED
 from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.offline.bench import benchmark
@@ -34,3 +36,19 @@ def test_loss_and_fusion_on_real_footage(preset, sequences):
     cover, late = scores(preset, [*map(sequences, NAMES)], "cover", "late-detector")
     assert cover["dropout"] < 0.03 and cover["phantom"] < 0.1 and cover["recovery"] > 0.7
     assert late["auc"] > 0.72
+
+
+@pytest.mark.parametrize("preset", ["kcf", "robust"])
+@pytest.mark.parametrize(
+    ("name", "gone", "back"), [("tld_pedestrian2", 97, 163), ("uav_person12_2", 213, 228)]
+)
+def test_real_disappearances_are_reported_and_recovered(preset, sequences, name, gone, back):
+    sequence, tracker = sequences(name), Tracker(preset)
+    frames = sequence.frames()
+    tracker.init(next(frames), sequence.labels[0])
+    results = [None, *map(tracker.update, itertools.islice(frames, back + 20))]
+    assert all(result.state is State.LOST for result in results[gone + 10 : back - 2])
+    assert any(
+        result.state is State.TRACKING and result.box.iou(Box(*label)) > 0.4
+        for result, label in zip(results[back:], sequence.labels[back:], strict=False)
+    )
