@@ -96,10 +96,12 @@ def save_plots(report: dict[str, Any], folder: Path) -> None:
             save(axes, f"{protocol}_{kind}")
         if timed := {name: entry for name, entry in scored.items() if "mean_ms" in entry}:
             axes = new_axes("Accuracy against speed", "Frames a second, on one thread", "AUC")
-            for name, entry in timed.items():
+            by_speed = sorted(timed.items(), key=lambda item: item[1]["mean_ms"])
+            for rank, (name, entry) in enumerate(by_speed):
                 point = 1000 / entry["mean_ms"], entry["auc"]
                 axes.plot(*point, "s" if name in PEERS else "o", color=colours[name])
-                axes.annotate(name, point, (0, 7), textcoords="offset points", ha="center")
+                offset = 0, -15 if rank % 2 else 7  # so that neighbours' names don't collide
+                axes.annotate(name, point, offset, textcoords="offset points", ha="center")
             axes.set_xscale("log")
             axes.margins(0.15)
             save(axes, "accuracy_speed")
