@@ -60,6 +60,7 @@ class Rig:
         self._clients: dict[str, Any] = {}
         self._folder = tempfile.TemporaryDirectory()
         self._log = Path(self._folder.name, "log")
+        self._log.touch()
 
     def __enter__(self) -> "Rig":
         return self

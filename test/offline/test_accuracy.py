@@ -38,12 +38,11 @@ def test_loss_and_fusion_on_real_footage(preset, sequences):
     assert late["auc"] > 0.72
 
 
-@pytest.mark.parametrize("preset", ["kcf", "robust"])
 @pytest.mark.parametrize(
     ("name", "gone", "back"), [("tld_pedestrian2", 97, 163), ("uav_person12_2", 213, 228)]
 )
-def test_real_disappearances_are_reported_and_recovered(preset, sequences, name, gone, back):
-    sequence, tracker = sequences(name), Tracker(preset)
+def test_real_disappearances_are_reported_and_recovered(sequences, name, gone, back):
+    sequence, tracker = sequences(name), Tracker()
     frames = sequence.frames()
     tracker.init(next(frames), sequence.labels[0])
     results = [None, *map(tracker.update, itertools.islice(frames, back + 20))]

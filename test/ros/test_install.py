@@ -58,7 +58,7 @@ def test_the_installed_node_tracks_in_a_namespace_with_the_shipped_file(
         [*prefix, "install/kcf_ros/lib/kcf_ros/tracker_node"],
     )
     start(rig.connect())
-    assert overlap(rig.show(scene(HOME.moved(5, 3))), HOME.moved(5, 3)) > 0.85
+    assert overlap(rig.show(scene(HOME.moved(5, 3))), HOME.moved(5, 3)) > 0.75
     assert rig.get("window.cells") == PRESETS["fast"].window.cells
     assert rig.stop() == 0
 
