@@ -184,8 +184,14 @@ class Rig:
             self._clients[service] = self.node.create_client(kind, _name(service))
             self.wait(self._clients[service].service_is_ready, service)
             self.spin(0.15)
-        future = self._clients[service].call_async(kind.Request(**fields))
-        self.wait(future.done, f"an answer from {service}")
+        client, request = self._clients[service], kind.Request(**fields)
+        # DDS drops a request or its answer if it comes before both sides have matched.
+        future = client.call_async(request)
+        try:
+            self.wait(future.done, service, 4)
+        except TimeoutError:
+            future = client.call_async(request)
+            self.wait(future.done, f"an answer from {service}")
         return future.result()
 
     def get(self, name: str) -> Any:
