@@ -36,11 +36,12 @@ _SILENCE_WARNING = 3.0  # seconds; discovery alone may take one or two
 class TrackerNode(LifecycleNode):
     def __init__(self) -> None:
         super().__init__(NODE_NAME)
+        # First, because Kilted calls destroy_node even if a bad parameter ends this constructor.
+        self._outputs = Outputs(self)
         parameters = ParameterServer(self, self._reconfigure).current
         self._config = parameters.node
         self._health = Health(self)
         self._tracker = MultiTracker(parameters.tracker, parameters.fusion, self._health.warn)
-        self._outputs = Outputs(self)
         self._spatial = Spatial()
         self._inputs: list[Input] = []  # empty unless active; the camera comes first
         self._frame_id = ""
