@@ -148,7 +148,7 @@ class Rig:
                 kind, _name(topic), qos
             )
             self.wait(publisher.get_subscription_count, f"a subscriber to {topic}")
-            self.spin(0.15)
+            self.spin(0.25)
         return self._publishers[topic]
 
     def unpublish(self, topic: str) -> None:
