@@ -287,7 +287,7 @@ def across(hosts: list[str], is_short: bool) -> str:
             shell(
                 f"ip netns exec {host} nft add rule netdev faults in numgen random mod 100 < 5 drop"
             )
-        lossy, cut = play(6 if is_short else 30), 3 if is_short else 30
+        lossy, cut = play(15 if is_short else 30), 3 if is_short else 30
         shell(f"ip -n {hosts[0]} link set wire down")
         rig.spin(0.5)
         assert play(cut) == 0, "the link must be the only path"
