@@ -107,7 +107,7 @@ def measure(role: str, messages: list[Image], box: Box, count: int) -> str:
             lambda answer: latencies.append(time.perf_counter() - sent[seconds(answer.header)]),
             10,
         )
-        rig.spin(0.5)
+        rig.meet()
         camera, before, due = rig.publisher("image", Image), rig.cpu_seconds(), time.perf_counter()
         for index, message in enumerate(back_and_forth(messages, count)):
             message.header = header_at(200 + index * PERIOD)

@@ -134,12 +134,27 @@ class Rig:
         while (left := deadline - time.monotonic()) > 0:
             self.executor.spin_once(timeout_sec=left)
 
+    def meet(self) -> None:
+        """Wait until the tracker has matched all that we have made; DDS drops what it sends before.
+
+        Our endpoints are announced in order, so an answer to a newer client is the proof.
+        """
+        client = self.node.create_client(GetParameters, _name("~/get_parameters"))
+        self.wait(client.service_is_ready, "the tracker's services")
+        asked = [client.call_async(GetParameters.Request())]
+        again = self.node.create_timer(
+            0.25, lambda: asked.append(client.call_async(GetParameters.Request()))
+        )
+        self.wait(lambda: any(future.done() for future in asked), "the tracker to discover us")
+        self.node.destroy_timer(again)
+        self.node.destroy_client(client)
+
     def listen(self, topic: str, kind: type, qos: Any = 200) -> list[Any]:
         """A list that grows by the topic's messages."""
         messages: list[Any] = []
         subscription = self.node.create_subscription(kind, _name(topic), messages.append, qos)
         self.wait(lambda: self.node.count_publishers(subscription.topic_name), f"{topic} to appear")
-        self.spin(0.15)  # the other side sees the match a little later
+        self.meet()
         return messages
 
     def publisher(self, topic: str, kind: type, qos: Any = 10) -> Any:
@@ -148,7 +163,7 @@ class Rig:
                 kind, _name(topic), qos
             )
             self.wait(publisher.get_subscription_count, f"a subscriber to {topic}")
-            self.spin(0.25)
+            self.meet()
         return self._publishers[topic]
 
     def unpublish(self, topic: str) -> None:
@@ -183,15 +198,9 @@ class Rig:
         if service not in self._clients:
             self._clients[service] = self.node.create_client(kind, _name(service))
             self.wait(self._clients[service].service_is_ready, service)
-            self.spin(0.15)
-        client, request = self._clients[service], kind.Request(**fields)
-        # DDS drops a request or its answer if it comes before both sides have matched.
-        future = client.call_async(request)
-        try:
-            self.wait(future.done, service, 4)
-        except TimeoutError:
-            future = client.call_async(request)
-            self.wait(future.done, f"an answer from {service}")
+            self.meet()
+        future = self._clients[service].call_async(kind.Request(**fields))
+        self.wait(future.done, f"an answer from {service}")
         return future.result()
 
     def get(self, name: str) -> Any:

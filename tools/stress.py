@@ -34,7 +34,7 @@ def tracking(
     rig: Rig, parameters: dict[str, object] | None = None, image: Any = FIRST, box: Box = BOX
 ) -> Rig:
     rig.launch(parameters).connect().pick(box)
-    rig.wait(lambda: rig.show(image).detections, "the pick, which may race with discovery")
+    assert rig.show(image).detections
     return rig
 
 

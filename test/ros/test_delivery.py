@@ -38,7 +38,7 @@ def test_auto_follows_a_camera_that_restarts_with_other_qos(rig):
         wanted = ReliabilityPolicy.RELIABLE if qos == 5 else ReliabilityPolicy.BEST_EFFORT
         rig.publisher("image", Image, qos)
         rig.wait(lambda wanted=wanted: subscribed() == [wanted], f"a {wanted.name} subscription")
-        rig.spin(0.3)
+        rig.meet()
         assert rig.show(scene(size=(160, 120))).header == header_at(rig.stamp)
         rig.unpublish("image")
 
@@ -53,7 +53,8 @@ def test_a_best_effort_detector_is_heard(rig):
 def test_silence_is_explained_with_the_topic_and_its_publishers(rig):
     rig.node.create_publisher(Image, "front", qos_profile_sensor_data)
     rig.launch({"image_reliability": "reliable"}, ["-r", "image:=front"])
-    rig.wait(lambda: "no usable frame" in rig.log, "a warning")
+    rig.wait(lambda: "BEST_EFFORT" in rig.log, "a warning that names the publisher")
+    assert "no usable frame" in rig.log
     assert f"{rig.namespace}/front (subscribed RELIABLE)" in rig.log
     assert f"{rig.namespace}/rig (sensor_msgs/msg/Image, BEST_EFFORT" in rig.log
 

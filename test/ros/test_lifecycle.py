@@ -18,6 +18,11 @@ def change(rig, transition):
     assert rig.call("~/change_state", ChangeState, transition=Transition(id=transition)).success
 
 
+def image_subscriptions(rig):
+    found = rig.node.get_subscriptions_info_by_topic(f"{rig.namespace}/image")
+    return [info.endpoint_gid for info in found]
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_withdraws_the_target_and_exits_cleanly(rig, number):
     start(rig.launch().connect())
@@ -67,8 +72,10 @@ def test_live_changes_keep_the_target_and_bad_ones_are_refused(rig):
     ]:
         result = rig.set(values)
         assert not result.successful and reason in result.reason
+    before = image_subscriptions(rig)
     assert rig.set({"detector.classes": ["person"], "image_reliability": "reliable"}).successful
-    rig.spin(0.5)
+    rig.wait(lambda: image_subscriptions(rig) not in ([], before), "a new subscription")
+    rig.meet()
     for box in walk(8):
         answer = rig.show(scene(box))
         assert overlap(answer, box) > 0.8 and answer.detections[0].id == first.id
@@ -82,13 +89,13 @@ def test_deactivating_pauses_and_keeps_the_target(rig):
     first = start(rig.connect())
     change(rig, Transition.TRANSITION_DEACTIVATE)
     rig.wait(lambda: not rig.answers[-1].detections, "an empty answer")
+    rig.wait(lambda: not image_subscriptions(rig), "the subscription to end")
     rig.answers.clear()
     rig.tell("image", encode(scene(HOME), "bgr8"))
     rig.spin(0.3)
     assert not rig.answers
     change(rig, Transition.TRANSITION_ACTIVATE)
     rig.wait(rig.publisher("image", Image).get_subscription_count, "the subscription")
-    rig.spin(0.2)
     assert rig.show(scene(HOME)).detections[0].id == first.id
 
 
@@ -103,25 +110,35 @@ def test_the_interface_page_lists_exactly_the_nodes_topics(rig):
         )
         for way, name, package, kind in rows
     }
-    rig.launch().connect().get("preset")
+    rig.launch().connect()
     queries = {
         "in": rig.node.get_subscriber_names_and_types_by_node,
         "out": rig.node.get_publisher_names_and_types_by_node,
     }
-    assert documented == {
-        (way, name, kinds[0])
-        for way, query in queries.items()
-        for name, kinds in query("kcf_tracker", rig.namespace)
-        if not name.endswith(("/rosout", "/parameter_events", "/transition_event"))
-    }
+
+    def offered():
+        return {
+            (way, name, kinds[0])
+            for way, query in queries.items()
+            for name, kinds in query("kcf_tracker", rig.namespace)
+            if not name.endswith(("/rosout", "/parameter_events", "/transition_event"))
+        }
+
+    rig.wait(
+        lambda: ("kcf_tracker", rig.namespace) in rig.node.get_node_names_and_namespaces(),
+        "the node",
+    )
+    rig.wait(lambda: len(offered()) >= len(documented), "all topics to be discovered")
+    assert offered() == documented
 
 
 def test_an_impossible_transition_is_survived(rig):
     start(rig.launch().connect())
     client = rig.node.create_client(ChangeState, "kcf_tracker/change_state")
     rig.wait(client.service_is_ready, "the service")
+    rig.meet()
     client.call_async(
         ChangeState.Request(transition=Transition(id=Transition.TRANSITION_CONFIGURE))
     )
-    rig.spin(0.5)
+    rig.wait(lambda: "transition" in rig.log.lower(), "a complaint")
     assert rig.show(scene(HOME)).detections

@@ -38,7 +38,7 @@ def test_every_frame_is_answered_through_pick_loss_recovery_and_reset(node):
     assert [node.show(scene(box)) for _ in range(8)][-1].detections[0].id == first.id
     assert node.call("~/reset", Trigger).success
     assert not node.show(scene(box)).detections
-    node.spin(0.1)
+    node.wait(lambda: status[-1].header.stamp == header_at(node.stamp).stamp, "the last status")
     states = [
         state for state, _ in itertools.groupby(message.status[0].message for message in status)
     ]

@@ -74,7 +74,7 @@ def test_bearing_pose_and_markers(rig, encoding, qos):
     bearings, poses = rig.listen("~/bearing", Vector3Stamped), rig.listen("~/pose", PoseStamped)
     markers = rig.listen("~/markers", MarkerArray)
     if encoding == "16UC1":
-        calibration.publish(INFO)
+        rig.node.create_timer(0.05, lambda: calibration.publish(INFO))
     image = scene(BOX)
     start(rig, image, BOX)
     rig.wait(lambda: rig.show(image) and bearings, "a bearing")
