@@ -98,7 +98,11 @@ def test_ctrl_c_is_one_line_and_leaves_no_file(clip, tmp_path):
     (clip / "img/20.jpg").unlink()
     subprocess.run(["mkfifo", clip / "img/20.jpg"], check=True)
     process = subprocess.Popen(
-        [*KCF, "track", clip, "-o", tmp_path / "boxes.txt"], stderr=subprocess.PIPE, text=True
+        [*KCF, "track", clip, "-o", tmp_path / "boxes.txt"],
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background jobs inherit "ignore".
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
     with (clip / "img/20.jpg").open("wb"):  # opens when the program is at this frame
         process.send_signal(signal.SIGINT)
