@@ -16,7 +16,7 @@ _SURE_IOU = 0.55  # from here on, overlap with a tracked box is enough
 _TOUCH_IOU = 0.1
 # The rest are likenesses. Against the tracked box's own, a detection that touches it may fall
 # short by the slack; one that doesn't must win by the margin, which shows that the box has drifted.
-_SLACK, _MARGIN = 0.1, 0.05
+_SLACK, _MARGIN = 0.2, 0.05
 _AFTER_LOSS, _AFTER_LOSS_IF_PICKED = 0.42, 0.55
 _FAR = 0.2  # asked on top from a detection that the target could hardly have reached
 

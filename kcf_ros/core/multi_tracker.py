@@ -24,6 +24,7 @@ from kcf_ros.core.tracker import State
 
 _LOGGER = logging.getLogger(__name__)
 _CATCH_UP_STEPS = 8  # old frames worked through with each new one, shared between the tracks
+_SHOWN_SECONDS = 1.5  # for how long an answer is drawn, and can be clicked
 _TAKEN_IOU = 0.3  # a detection that overlaps a target this much doesn't start another
 _DOUBLE_IOU, _DOUBLE_SECONDS = 0.7, 0.5  # longer than two people take to pass each other
 
@@ -82,7 +83,7 @@ class MultiTracker:
         is_fresh = (
             self._detections and self.history.oldest.stamp <= stamp <= self.history.newest.stamp
         )
-        return self._detections if is_fresh and self.history.clock - clock <= 1.5 else []
+        return self._detections if is_fresh and self.history.clock - clock <= _SHOWN_SECONDS else []
 
     def update(self, image: np.ndarray | Frame, stamp: float) -> list[Target]:
         """Follow all targets into a new frame. The oldest target comes first."""
@@ -102,7 +103,9 @@ class MultiTracker:
         targets = {track: target for track, target in answers.items() if target}
         doubles = self._find_doubles(targets)
         self._tracks = [
-            track for track in self._tracks if track not in doubles and not self._has_expired(track)
+            track
+            for track in self._tracks
+            if track not in doubles and not track.has_expired(self._config, self.history.clock)
         ]
         return [targets[track] for track in self._tracks if track in targets]
 
@@ -195,15 +198,6 @@ class MultiTracker:
         used = {track.id for track in self._tracks}
         id = id or next(name for name in map(str, self._ids) if name not in used)
         return Track(id, class_id, self._tracker_config, moment, box, self.history.clock)
-
-    def _has_expired(self, track: Track) -> bool:
-        clock = self.history.clock
-        if track.is_lost:
-            # A hidden target can't be confirmed, so that wait is paused.
-            track.confirmed_at = min(track.confirmed_at + self.history.period, clock)
-            return 0 < self._config.lost_timeout < clock - track.seen_at
-        timeout = self._config.detector.confirm_timeout
-        return not track.is_picked and 0 < timeout < clock - track.confirmed_at
 
     def _find_doubles(self, targets: dict[Track, Target]) -> list[Track]:
         """Tracks that have sat on an older one's target for a while."""

@@ -13,13 +13,15 @@ from kcf_ros.core.appearance import Appearance
 from kcf_ros.core.boxes import Box
 from kcf_ros.core.config import TrackerConfig
 from kcf_ros.core.frame import Frame
+from kcf_ros.core.fusion_config import FusionConfig
 from kcf_ros.core.history import History, Moment
 from kcf_ros.core.tracker import Result, State, Tracker
 
-# A disagreement with the detector of up to this much IoU is mostly the detector's noise, and only
-# a share of it is believed. Beyond that it is mostly drift, and the share grows.
-_NOISE, _LEAST_GAIN = 0.2, 0.2
-_EASE = 0.45  # share of a correction that reaches the output on each frame
+# The share of a disagreement that the detector is believed in: x, y, width and height. A filter
+# holds the centre better than a detector finds it, and the size worse.
+_GAINS = np.array([0.25, 0.25, 0.55, 0.55])
+_NOISE = 0.25  # IoU; a disagreement beyond this is drift, and the shares grow
+_EASE = 0.5  # share of a correction that reaches the output on each frame
 _RESTART_IOU = 0.55  # below it the model is centred on the wrong thing, and an offset won't do
 _COMPANY_SECONDS = 1.0  # a detector may miss the others now and then
 _TRAIL = 20
@@ -72,7 +74,6 @@ class Track:
         self.id, self.class_id = id, class_id
         self.seen_at = self.confirmed_at = clock
         self.is_picked = False
-        self._confirmations = 0
         self.has_company = False  # the detector has lately seen others beside it
         self.rival = 0.0  # the greatest likeness among those
         self._company_at = clock
@@ -122,6 +123,13 @@ class Track:
         )
         return Sighting(box if self._successor else _apply(self._wanted_offset, box), is_in_doubt)
 
+    def has_expired(self, config: FusionConfig, clock: float) -> bool:
+        if self.is_lost:
+            return 0 < config.lost_timeout < clock - self.seen_at
+        return (
+            not self.is_picked and 0 < config.detector.confirm_timeout < clock - self.confirmed_at
+        )
+
     def note_company(self, likenesses: list[float], clock: float) -> None:
         if likenesses:
             self.has_company, self.rival, self._company_at = True, max(likenesses), clock
@@ -135,9 +143,8 @@ class Track:
         if self._successor or moment.number not in self._latest.past:
             return  # a correction is under way, or the frame is from before this track
         own, was_in_doubt = self._latest.past[moment.number]
-        self._confirmations += 1
         surprise = max(1 - _apply(self._wanted_offset, own).iou(box) - _NOISE, 0)
-        gain = min(max(_LEAST_GAIN + surprise, 1 / (1 + self._confirmations)), 1.0)
+        gain = np.minimum(_GAINS + surprise, 1.0)
         wanted = self._wanted_offset + gain * (_offset(own, box) - self._wanted_offset)
         if was_in_doubt or self.is_lost:
             self._restart(moment, box)
@@ -157,6 +164,9 @@ class Track:
             self._runner.step(history)
         if self._successor:
             self._catch_up(self._successor, history, steps)
+        if self.is_lost:
+            # A hidden target can't be confirmed, so that wait is paused.
+            self.confirmed_at = min(self.confirmed_at + history.period, history.clock)
         if not self._runner or not self._runner.result:
             return None
         result = self._runner.result

@@ -151,6 +151,26 @@ def test_two_joggers_keep_their_ids_past_a_pole(rig, sequences, name):
     assert len(ids) == 1 and np.mean(hits) > 0.85 and all(hits[-100:])
 
 
+def test_both_joggers_are_followed_at_once(rig, sequences):
+    joggers = [sequences(f"Jogging-{number}") for number in (1, 2)]
+    rig.launch({"max_targets": 2}).connect()
+    ids, hits = set(), []
+    for index, image in enumerate(joggers[0].frames()):
+        boxes = {found.id: to_box(found.bbox) for found in rig.show(image).detections}
+        if index % 10 == 6:
+            seen = (Box(*jogger.labels[index - 6]) for jogger in joggers)
+            rig.tell("~/detector", detections(rig.stamp - 6 / 30, *seen))
+        ids |= set(boxes)
+        hits.append(
+            [
+                {id for id, box in boxes.items() if box.iou(Box(*jogger.labels[index])) > 0.4}
+                for jogger in joggers
+            ]
+        )
+    assert len(ids) == 2 and hits[20][0] != hits[20][1]
+    assert all(hit == hits[20] for hit in hits[-100:])
+
+
 def test_two_targets_that_cross_keep_their_ids(rig):
     rig.launch({"max_targets": 2}).connect()
     paths = list(
