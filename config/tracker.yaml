@@ -78,13 +78,13 @@
     # history.megabytes: 256
 
     ## Side of the search window over the target's side (not a padding). (1 to 8)
-    # window.extent: 2.5
+    # window.extent: 2.3
 
     ## Shape of the window: 0 is square, 1 has the target's proportions. (0 to 1)
-    # window.elongation: 0.3
+    # window.elongation: 0.55
 
     ## Side of the template in cells. More is finer and slower. (9 to 128)
-    # window.cells: 25
+    # window.cells: 21
 
     ## Side of a cell in template pixels. (1 to 8)
     # window.cell_size: 4
@@ -179,23 +179,23 @@
     # colour.kind: histogram
 
     ## Share of the colour score in the response. (0 to 1)
-    # colour.weight: 0.42
+    # colour.weight: 0.48
 
     ## The same share on grey video. (0 to 1)
     # colour.grey_weight: 0.4
 
     ## Weight of each new histogram. (0 to 1)
-    # colour.learning_rate: 0.05
+    # colour.learning_rate: 0.07
 
     ## How much that share grows when the colours set the target apart, and shrinks when not. (0 to
     ## 3)
-    # colour.adaptation: 1.1
+    # colour.adaptation: 0.75
 
     ## Part of the box's side that counts as foreground. (0.2 to 1)
-    # colour.inner: 0.72
+    # colour.inner: 0.7
 
     ## Side of the background region over the target's. (1.2 to 8)
-    # colour.surround: 3.0
+    # colour.surround: 2.7
 
     ## `pool` tries the filter at each scale, `filter` runs a 1-D filter over the pool, and
     ## `mean_shift` fits an ellipse to the target's colours. (none, pool, filter, mean_shift)
@@ -208,10 +208,10 @@
     # scale.step: 1.045
 
     ## Factor on the pool's peaks for each step of change. (0.5 to 1)
-    # scale.penalty: 0.997
+    # scale.penalty: 0.994
 
     ## Estimate the size on every n-th frame. (1 to 100)
-    # scale.interval: 3
+    # scale.interval: 4
 
     ## Cut the pool from the search sample, not the frame. Too blurry for fine steps.
     # scale.reuse_sample: true
@@ -234,8 +234,9 @@
     ## Admit a loss and search. If false, always follow and learn.
     # loss.enabled: true
 
-    ## Below this a frame is poor: learning pauses and the state is UNCERTAIN. (0 to 1)
-    # loss.min_confidence: 0.26
+    ## A frame is poor below this share of the recent confidence: learning pauses and the state is
+    ## UNCERTAIN. (0 to 1)
+    # loss.min_confidence: 0.35
 
     ## A frame is poor below this PSR too, whatever else. (0 to 1000)
     # loss.min_psr: 0.0

@@ -22,7 +22,7 @@ CONTEXT = 1.1  # a little more than the box, or a plain target would have no out
 _RATE = 0.25
 _VIEWS = 12
 _VIEW_INTERVAL = 4
-_MAP_SHAPE, _MAP_COLOUR = 2.5, 0.5  # weights that bring the search map's two parts to one scale
+_MAP_SHAPE, _MAP_COLOUR = 2.5, 0.4  # weights that bring the search map's two parts to one scale
 
 
 class Look(NamedTuple):
@@ -68,9 +68,7 @@ class Appearance:
             :, rows // 2 : -(rows // 2), columns // 2 : -(columns // 2)
         ]
         return [
-            Look(
-                _unit(shape.ravel()), _unit(np.sqrt(count_colours(bins))), sum(mean) / FHOG_CHANNELS
-            )
+            Look(unit(shape.ravel()), unit(np.sqrt(count_colours(bins))), sum(mean) / FHOG_CHANNELS)
             for shape, bins, mean in zip(shapes, inner, means[..., 0].tolist(), strict=True)
         ]
 
@@ -89,8 +87,8 @@ class Appearance:
     def learn(self, look: Look, belief: float) -> None:
         old, rate = self._average, _RATE * belief
         self._average = Look(
-            _unit(blend(old.shape, look.shape, rate)),
-            _unit(blend(old.colours, look.colours, rate)),
+            unit(blend(old.shape, look.shape, rate)),
+            unit(blend(old.colours, look.colours, rate)),
             old.texture + (look.texture - old.texture) * rate,
         )
         self._count += 1
@@ -131,5 +129,5 @@ class Appearance:
         )
 
 
-def _unit(vector: np.ndarray) -> np.ndarray:
+def unit(vector: np.ndarray) -> np.ndarray:
     return vector * (1 / math.sqrt(float(vector @ vector) + 1e-4))

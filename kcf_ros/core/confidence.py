@@ -23,20 +23,20 @@ class Signs(NamedTuple):
     colours: float
 
 
-_WEIGHTS = Signs(0.3, 0.05, 0.15, 0.25, 0.25)
+_WEIGHTS = Signs(0.27, 0.04, 0.16, 0.29, 0.24)
 # The first frame matches itself; later ones are expected to reach this share of that.
 _FIRST_SHARE = Signs(0.6, 0.5, 0.4, 0.7, 0.9)
 # What counts as usual is never less, so a featureless target can't pass by matching nothing.
 _LEAST_USUAL = Signs(0.05, 2.0, 2.0, 0.6, 0.5)
 _HISTORY_RATE = 0.03
 _CHANCE = 0.3  # background scores about this share of what is usual: it is confidence 0
-_DISTINCTION = 0.8  # the confidence that colours found nowhere else can give on their own
+_DISTINCTION = 0.76  # the confidence that colours found nowhere else can give on their own
 _PLAIN = 0.75  # with a peak of this share of the usual, looks are checked only now and then
 _LOOK_INTERVAL = 3
 _MIN_VISIBLE = 0.4
 _FLAT = 1e-3  # texture below which a box shows nothing at all
 # Weights of peak, shape, colours and a change of texture, in recognising a target after a loss.
-_IDENTITY = (0.3, 0.3, 0.42, 7.0)
+_IDENTITY = (0.28, 0.26, 0.45, 8.0)
 
 
 class Verdict(NamedTuple):
@@ -74,7 +74,7 @@ class Judge:
             share * weight for share, weight in zip(self._shares(signs), _WEIGHTS, strict=True)
         )
         confidence = max(_above_chance(score), location.distinction * _DISTINCTION)
-        if not in_view(frame, location.box) or (look and look.texture < _FLAT):
+        if not in_view(frame, location.box, _MIN_VISIBLE) or (look and look.texture < _FLAT):
             confidence = 0.0
         return Verdict(location, confidence, signs, look)
 
@@ -109,9 +109,9 @@ class Judge:
         return Signs(*(min(sign / max(usual, least), 1.1) for sign, usual, least in triples))
 
 
-def in_view(frame: Frame, box: Box) -> bool:
+def in_view(frame: Frame, box: Box, share: float) -> bool:
     shown = box.intersection(frame.bounds).area
-    return shown >= _MIN_VISIBLE * min(box.area, frame.bounds.area)
+    return shown >= share * min(box.area, frame.bounds.area)
 
 
 def _sharpness(location: Location) -> tuple[float, float]:

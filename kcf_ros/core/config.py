@@ -12,12 +12,12 @@ MAX_TEMPLATE_SIDE = 512
 @dataclass(frozen=True)
 class WindowConfig(Group):
     extent: float = setting(
-        2.5, "Side of the search window over the target's side (not a padding).", (1, 8)
+        2.3, "Side of the search window over the target's side (not a padding).", (1, 8)
     )
     elongation: float = setting(
-        0.3, "Shape of the window: 0 is square, 1 has the target's proportions.", (0, 1)
+        0.55, "Shape of the window: 0 is square, 1 has the target's proportions.", (0, 1)
     )
-    cells: int = setting(25, "Side of the template in cells. More is finer and slower.", (9, 128))
+    cells: int = setting(21, "Side of the template in cells. More is finer and slower.", (9, 128))
     cell_size: int = setting(4, "Side of a cell in template pixels.", (1, 8))
     momentum: float = setting(
         0.5, "Share of the target's recent velocity by which the window runs ahead.", (0, 1)
@@ -111,16 +111,16 @@ class ColourConfig(Group):
         "Colour model. `distractor_aware` also learns against look-alikes nearby.",
         choices=("none", "histogram", "distractor_aware"),
     )
-    weight: float = setting(0.42, "Share of the colour score in the response.", (0, 1))
+    weight: float = setting(0.48, "Share of the colour score in the response.", (0, 1))
     grey_weight: float = setting(0.4, "The same share on grey video.", (0, 1))
-    learning_rate: float = setting(0.05, "Weight of each new histogram.", (0, 1))
+    learning_rate: float = setting(0.07, "Weight of each new histogram.", (0, 1))
     adaptation: float = setting(
-        1.1,
+        0.75,
         "How much that share grows when the colours set the target apart, and shrinks when not.",
         (0, 3),
     )
-    inner: float = setting(0.72, "Part of the box's side that counts as foreground.", (0.2, 1))
-    surround: float = setting(3.0, "Side of the background region over the target's.", (1.2, 8))
+    inner: float = setting(0.7, "Part of the box's side that counts as foreground.", (0.2, 1))
+    surround: float = setting(2.7, "Side of the background region over the target's.", (1.2, 8))
 
 
 @dataclass(frozen=True)
@@ -133,8 +133,8 @@ class ScaleConfig(Group):
     )
     count: int = setting(3, "Scales in the pool; odd.", (3, 65))
     step: float = setting(1.045, "Ratio between neighbouring scales.", (1.001, 1.5))
-    penalty: float = setting(0.997, "Factor on the pool's peaks for each step of change.", (0.5, 1))
-    interval: int = setting(3, "Estimate the size on every n-th frame.", (1, 100))
+    penalty: float = setting(0.994, "Factor on the pool's peaks for each step of change.", (0.5, 1))
+    interval: int = setting(4, "Estimate the size on every n-th frame.", (1, 100))
     reuse_sample: bool = setting(
         True, "Cut the pool from the search sample, not the frame. Too blurry for fine steps."
     )
@@ -151,7 +151,10 @@ class ScaleConfig(Group):
 class LossConfig(Group):
     enabled: bool = setting(True, "Admit a loss and search. If false, always follow and learn.")
     min_confidence: float = setting(
-        0.26, "Below this a frame is poor: learning pauses and the state is UNCERTAIN.", (0, 1)
+        0.35,
+        "A frame is poor below this share of the recent confidence: learning pauses and the state "
+        "is UNCERTAIN.",
+        (0, 1),
     )
     min_psr: float = setting(0.0, "A frame is poor below this PSR too, whatever else.", (0, 1000))
     uncertain_frames: int = setting(4, "Poor frames in a row before the state is LOST.", (0, 100))

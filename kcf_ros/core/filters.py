@@ -82,11 +82,11 @@ class KernelFilter:
         if config.kind == "linear":
             return products_f
         products = self._fourier.inverse(products_f)
-        share = {"gaussian": 1.0, "polynomial": 0.0, "sum": config.gaussian_share}[config.kind]
-        kernel = np.zeros_like(products)
-        if share > 0:
-            distances = np.maximum(energy + self._fourier.energy(sample_f) - 2 * products, 0)
-            kernel += share * np.exp(distances * (-1 / config.sigma**2))
-        if share < 1:
-            kernel += (1 - share) * (1 + products / config.sigma**2) ** config.degree
+        if config.kind != "polynomial":
+            closeness = np.minimum(products - (energy + self._fourier.energy(sample_f)) / 2, 0)
+            kernel = np.exp(closeness * (2 / config.sigma**2))
+        if config.kind != "gaussian":
+            polynomial = (1 + products / config.sigma**2) ** config.degree
+            is_sum = config.kind == "sum"
+            kernel = blend(polynomial, kernel, config.gaussian_share) if is_sum else polynomial
         return self._fourier.forward(kernel)

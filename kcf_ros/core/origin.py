@@ -2,33 +2,79 @@
 
 from __future__ import annotations
 
+from collections import deque
+
+import cv2
+import numpy as np
+
+from kcf_ros.core.appearance import unit
 from kcf_ros.core.boxes import Box
+from kcf_ros.core.features import shrink
 from kcf_ros.core.frame import Frame
 from kcf_ros.core.recovery import Trusted
+from kcf_ros.core.search import Tile
 
-_DISTINCT = 0.45  # the colour separation that a first view needs, for its loss to mean anything
-_FADED = 0.45  # share of that separation below which the box blends into its surroundings
-_UNLIKE = 0.42  # identity with the first view
-_INTERVAL, _STRIKES = 8, 3
+_CALM_INTERVAL, _ALERT_INTERVAL = 12, 4  # frames between checks
+# How alike two views of its surroundings are if a box moves through them, and if it rests.
+_MOVING, _RESTING = 0.6, 0.95
+_PLACES, _PLACE_INTERVAL = 8, 2  # surroundings that are remembered, and checks between them
+# A box is suspect by as much as it falls short of this: its identity with the first view, plus
+# half of the share of its colour separation that is left.
+_INNOCENT = 0.95
+_SEEN = 0.83  # the correlation from which a box shows the same thing as an old tile
+_FADED, _UNLIKE = 0.45, 0.35  # that share and that identity, if nothing of the target is left
+_MAX_SUSPICION, _PARDON = 0.7, 0.7
 
 
 class Origin:
-    """A slow slide is learnt as it happens, so confidence never falls. Two things still show it:
-    the box no longer stands out from its surroundings, and it is unlike the first view.
+    """A slow slide is learnt as it happens, so confidence never falls.
+
+    The box then rests in its surroundings and is unlike the first view. So is a target that has
+    turned and stopped, but what a slid box shows was seen beside the target before.
     """
 
     def __init__(self, trusted: Trusted) -> None:
         self.trusted = trusted
-        self._faded_frames = self._strikes = 0
+        self._wait = _ALERT_INTERVAL
+        self._moves = 0
+        self._places = deque([trusted.surroundings], _PLACES)
+        self._suspicion = 0.0
+        self._ring: np.ndarray | None = None
 
-    def is_abandoned(self, frame: Frame, box: Box, separation: float) -> bool:
+    def is_abandoned(self, frame: Frame, box: Box, separation: float, place: Tile) -> bool:
+        """Call on each tracked frame. `place` is a recent tile around the target."""
+        self._wait -= 1
+        if self._wait > 0:
+            return False
+        before, self._ring = self._ring, _ring(frame, box)
+        likeness = 0.0 if before is None else float(before @ self._ring)
+        rest = min(max((likeness - _MOVING) / (_RESTING - _MOVING), 0), 1)
+        self._suspicion *= _PARDON + (1 - _PARDON) * rest
+        evidence = rest and rest * self._evidence(frame, box, separation)
+        self._suspicion = max(self._suspicion + evidence, 0)
+        self._wait = _ALERT_INTERVAL if evidence > 0 else _CALM_INTERVAL
+        if not rest:
+            self._moves += 1
+            if not self._moves % _PLACE_INTERVAL:
+                self._places.append(place)
+        return self._suspicion > _MAX_SUSPICION
+
+    def _evidence(self, frame: Frame, box: Box, separation: float) -> float:
+        """Positive if the box seems to hold background, negative if the target."""
         model, judge, _ = self.trusted
-        if model.separation < _DISTINCT or separation > _FADED * model.separation:
-            self._faded_frames = self._strikes = 0
-            return False
-        self._faded_frames += 1
-        if self._faded_frames % _INTERVAL:
-            return False
-        is_unlike = judge.identity(judge.assess(frame, model.locate(frame, box))) < _UNLIKE
-        self._strikes = self._strikes + 1 if is_unlike else 0
-        return self._strikes >= _STRIKES
+        identity = judge.identity(judge.assess(frame, model.locate(frame, box)))
+        left = separation / model.separation if separation < model.separation else 1.0
+        shortfall = _INNOCENT - identity - left / 2
+        if shortfall <= 0 or (left < _FADED and identity < _UNLIKE):
+            return shortfall
+        is_seen = any(place.match_beside(frame, box) > _SEEN for place in reversed(self._places))
+        return shortfall if is_seen else 0.0
+
+
+def _ring(frame: Frame, box: Box) -> np.ndarray:
+    """The detail around a box, as a unit vector."""
+    grey = cv2.cvtColor(frame.sample(box.resized(2.5, 2.5), 60, 60), cv2.COLOR_BGR2GRAY)
+    detail: np.ndarray = shrink(grey, 2).astype(np.float32)
+    detail -= cv2.blur(detail, (7, 7))
+    detail[8:22, 8:22] = 0
+    return unit(detail.ravel())

@@ -18,13 +18,13 @@ _LOOK_ALIKE = 0.8  # a confidence that only the target or its double reaches
 _TIE = 0.08  # two candidates closer than this in merit can't be told apart
 # What a candidate's merit loses: far from the expected place, where the surroundings resemble the
 # target, and at the start of a loss, when the occluder is the likeliest candidate.
-_FAR_COST, _CLUTTER_COST, _EARLY_COST = 0.38, 0.3, 0.18
-_EARLY_FRAMES = 25
+_FAR_COST, _CLUTTER_COST, _EARLY_COST = 0.34, 0.36, 0.18
+_EARLY_FRAMES = 28
 # A long loss tries so many places that one would pass by chance, so the bar rises again.
-_LATE_COST, _LATE_FRAMES = 0.15, 45
+_LATE_COST, _LATE_FRAMES = 0.1, 45
 _CERTAIN = 0.75  # a merit that needs no probation
 _PROBATION_FRAMES, _CHALLENGE_INTERVAL = 36, 3
-_SPREAD, _SPREAD_GROWTH = 0.7, 0.12  # of the expected place, in target sides and sides a frame
+_SPREAD, _SPREAD_GROWTH = 0.7, 0.1  # of the expected place, in target sides and sides a frame
 _NEAR_CONFIRMATIONS, _FAR_CONFIRMATIONS = 2, 5
 _RESIZE = 1.15
 _LEAD_MARGIN = 0.15  # a candidate this close to passing is checked again on the next frame

@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from itertools import cycle
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from kcf_ros.core.appearance import CELL, CONTEXT, Appearance
 from kcf_ros.core.boxes import Box
+from kcf_ros.core.features import shrink
 from kcf_ros.core.frame import Frame
 from kcf_ros.core.response import vertex
 
@@ -53,12 +55,11 @@ class Tile(NamedTuple):
         cell_x = self.region.width * CELL / self.patch.shape[1]
         cell_y = self.region.height * CELL / self.patch.shape[0]
         half_rows, half_columns = appearance.rows // 2, appearance.columns // 2
-        boxes = []
+        boxes, free, at = [], scores.copy(), scores.item
         for _ in range(_PEAKS):
-            row, column = divmod(int(scores.argmax()), scores.shape[1])
-            if scores[row, column] == _TAKEN:
+            row, column = divmod(int(free.argmax()), scores.shape[1])
+            if free[row, column] == _TAKEN:
                 break
-            at = scores.item
             down = (
                 vertex(at(row - 1, column), at(row, column), at(row + 1, column))
                 if 0 < row < len(scores) - 1
@@ -69,7 +70,7 @@ class Tile(NamedTuple):
                 if 0 < column < scores.shape[1] - 1
                 else 0
             )
-            scores[
+            free[
                 max(row - half_rows, 0) : row + half_rows + 1,
                 max(column - half_columns, 0) : column + half_columns + 1,
             ] = _TAKEN
@@ -77,6 +78,18 @@ class Tile(NamedTuple):
             centre_y = self.region.y + (row + down + appearance.rows / 2) * cell_y
             boxes.append(Box.around(centre_x, centre_y, self.target.width, self.target.height))
         return boxes
+
+    def match_beside(self, frame: Frame, box: Box) -> float:
+        """The best correlation of a box's content with the part of this tile beside its target."""
+        old = shrink(cv2.cvtColor(self.patch, cv2.COLOR_BGR2GRAY), 2)
+        target, size = self.on_patch(self.target).zoomed(0.5, 0.5), self.on_patch(box)
+        columns = min(max(round(size.width / 2), 4), old.shape[1])
+        rows = min(max(round(size.height / 2), 4), old.shape[0])
+        new = shrink(cv2.cvtColor(frame.sample(box, 2 * columns, 2 * rows), cv2.COLOR_BGR2GRAY), 2)
+        scores = cv2.matchTemplate(old, new, cv2.TM_CCOEFF_NORMED)
+        own = target.resized(1.2, 1.2).moved(-columns / 2, -rows / 2)
+        cv2.rectangle(scores, tuple(map(round, own)), 0, cv2.FILLED)
+        return float(scores.max()) if np.ptp(new) else 0.0  # OpenCV matches flat with anything
 
     def zoomed(self, factor_x: float, factor_y: float) -> Tile:
         return Tile(

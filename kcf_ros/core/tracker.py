@@ -20,10 +20,12 @@ from kcf_ros.core.recovery import Recovery, Trusted
 _TRUST_CONFIDENCE = 0.75  # a frame this sure may become the one to go back to
 _TRUST_INTERVAL = 8
 _SLIDE_FRAMES = 45  # about how long a slide takes to show
-_REJOIN_MARGIN = 0.1  # asked on top of the usual confidence, to end a doubt without a search
-_LEAP, _LEAP_COST = 0.5, 0.5  # in target sides, and confidence for each side beyond that
+_RECENT_RATE = 0.08  # of the running mean of confidence
+_WHOLE = 0.8  # a doubtful box with less of it in the image than this is leaving
+_REJOIN_MARGIN = 0.13  # asked on top of the usual confidence, to end a doubt without a search
+_LEAP, _LEAP_COST = 0.5, 0.55  # in target sides, and confidence for each side beyond that
 # Learning slows from full speed at the trusted confidence to this share at the lower one.
-_NO_BELIEF, _LEAST_BELIEF = 0.3, 0.1
+_NO_BELIEF, _LEAST_BELIEF = 0.3, 0.2
 
 
 class State(enum.Enum):
@@ -93,8 +95,9 @@ class Tracker:
             expected = self._predict()
             verdict = self._judge.assess(frame, self._model.locate(frame, expected), not recovery)
             if not loss.enabled or self._is_convincing(verdict, expected):
-                separation = self._model.separation
-                if loss.enabled and self._origin.is_abandoned(frame, self._box, separation):
+                if loss.enabled and self._origin.is_abandoned(
+                    frame, self._box, self._model.separation, self._trusted.surroundings
+                ):
                     return self._doubt(frame, verdict, self._start_over())
                 if self._probation and loss.enabled:
                     verdict = self._second_guess(frame, verdict, self._probation)
@@ -115,9 +118,9 @@ class Tracker:
         model = Model(self._config, frame, box)
         self._model, self._judge = model, Judge(frame, box, model.locate(frame, box))
         self._bounds, self._box, self._velocity = frame.bounds, box, (0.0, 0.0)
-        self._recovery = None
+        self._recovery = self._probation = None
+        self._recent_confidence = _TRUST_CONFIDENCE
         self._built_for = self._config
-        self._probation = None
         self._trust(frame)
         self._origin = Origin(self._trusted)
 
@@ -129,7 +132,8 @@ class Tracker:
         loss, box = self._config.loss, verdict.location.box
         # When the target vanishes, the peak leaps to whatever is most like it.
         leap = max(box.distance(expected) / box.side - _LEAP, 0)
-        needed = loss.min_confidence + _LEAP_COST * leap
+        # A turn wears confidence down, and an occluder cuts it.
+        needed = loss.min_confidence * self._recent_confidence + _LEAP_COST * leap
         if self._recovery:
             if self._recovery.is_stranger(box):
                 return False
@@ -145,33 +149,37 @@ class Tracker:
         belief = min(max(belief, _LEAST_BELIEF), 1.0) if loss.enabled else 1.0
         self._model.learn(frame, location, self._box, belief)
         self._judge.learn(verdict, belief)
+        self._recent_confidence += _RECENT_RATE * (verdict.confidence - self._recent_confidence)
         self._untrusted_frames += 1
         if verdict.confidence >= _TRUST_CONFIDENCE:
             if self._config is not self._built_for:
                 self._rebuild(frame)
             if self._untrusted_frames >= _TRUST_INTERVAL and loss.enabled:
                 self._trust(frame)
-        return self._result(State.TRACKING, verdict.confidence, verdict)
+        return _result(self._box, State.TRACKING, verdict.confidence, verdict)
 
     def _doubt(self, frame: Frame, verdict: Verdict, recovery: Recovery) -> Result:
-        loss = self._config.loss
-        is_uncertain = recovery.frames <= loss.uncertain_frames
-        if is_uncertain and in_view(frame, self._box):
+        loss, expected = self._config.loss, recovery.expected
+        is_whole = in_view(frame, expected, _WHOLE)
+        if recovery.frames <= loss.uncertain_frames and is_whole:
+            # The peak may have leapt to anything, and a robot must not leap after it.
             confidence = min(verdict.confidence, loss.min_confidence)
-            return self._result(State.UNCERTAIN, confidence, verdict, recovery.region)
+            return _result(expected, State.UNCERTAIN, confidence, verdict, recovery.region)
         self._move(frame, recovery.estimate)
         self._velocity = (0.0, 0.0)
-        return self._result(State.LOST, 0.0, verdict, recovery.region)
+        return _result(self._box, State.LOST, 0.0, verdict, recovery.region)
 
     def _resume(self, recovery: Recovery, verdict: Verdict) -> None:
         """Go back to the trusted model: whatever was learnt since may show the occluder."""
         self._model, self._judge = recovery.model.snapshot(), recovery.judge.snapshot()
         self._box, self._velocity = verdict.location.box, (0.0, 0.0)
         self._untrusted_frames, self._probation = 0, recovery
+        self._recent_confidence = verdict.confidence
 
     def _start_over(self) -> Recovery:
         """Only the first view is still good, and the target has been gone for a while."""
         self._trusted, self._probation = self._origin.trusted, None
+        self._origin = Origin(self._trusted)
         size = self._trusted.surroundings.target[2:]
         frames = max(_SLIDE_FRAMES, self._config.loss.uncertain_frames + 1)
         self._recovery = Recovery(self._trusted, Box.around(*self._box.centre, *size), frames)
@@ -209,9 +217,10 @@ class Tracker:
         if self._recovery:
             self._recovery.zoom(*zoom)
 
-    def _result(
-        self, state: State, confidence: float, verdict: Verdict, region: Box | None = None
-    ) -> Result:
-        response = verdict.location.response
-        response.flags.writeable = False
-        return Result(self._box, state, confidence, verdict.signs.psr, response, region)
+
+def _result(
+    box: Box, state: State, confidence: float, verdict: Verdict, region: Box | None = None
+) -> Result:
+    response = verdict.location.response
+    response.flags.writeable = False
+    return Result(box, state, confidence, verdict.signs.psr, response, region)

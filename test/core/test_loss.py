@@ -31,6 +31,7 @@ def test_doubt_is_brief_and_scores_low_and_the_target_is_found_again(preset):
     hidden = show(tracker, scene(), 30)
     assert hidden[0].state is State.UNCERTAIN and states(hidden[4:]) == {State.LOST}
     assert max(result.confidence for result in hidden) < 0.5 < seen.confidence
+    assert all(result.box.iou(HOME) > 0.8 for result in hidden[:4]), "no leap after a false peak"
     assert hidden[0].psr < seen.psr / 2
     back = HOME.moved(70, 40)
     last = show(tracker, scene(back), 12)[-1]
@@ -71,10 +72,12 @@ def test_a_double_that_was_there_all_along_is_not_taken(preset):
 @pytest.mark.parametrize("step", [(6, 0), (-6, 0), (0, 6), (0, -6)])
 def test_leaving_the_image_is_lost(preset, step):
     tracker = settled(preset)
+    was_lost = False
     for box in walk(60, step):
-        result = tracker.update(scene(box))
-        if not box.resized(1.6, 1.6).intersection(Box(0, 0, 320, 240)).area:
-            assert result.state is State.LOST
+        is_lost = tracker.update(scene(box)).state is State.LOST
+        if was_lost or not box.resized(1.6, 1.6).intersection(Box(0, 0, 320, 240)).area:
+            assert is_lost
+        was_lost = is_lost
 
 
 @pytest.mark.parametrize("level", [0, 255])
@@ -111,6 +114,17 @@ def test_a_target_that_fades_into_the_background_is_given_up(preset):
     for share in np.linspace(1, 0, 300):
         tracker.update(np.uint8(with_target * share + background * (1 - share)))
     assert show(tracker, background, 200)[-1].state is State.LOST
-    if preset != "fast":  # which doesn't find it again on OpenCV 4.5
-        last = show(tracker, with_target, 30)[-1]
-        assert last.state is State.TRACKING and last.box.iou(HOME) > 0.6
+    last = show(tracker, with_target, 30)[-1]
+    assert last.state is State.TRACKING and last.box.iou(HOME) > 0.6
+
+
+@pytest.mark.parametrize(("shade", "stop"), [(1, 400), (0, 250)])
+def test_a_target_that_turns_is_kept_in_deep_shade_and_when_it_stops(preset, shade, stop):
+    tracker = settled(preset)
+    for index in range(400):
+        way, change = min(index, stop), min(index / 200, 1)
+        box = HOME.moved(60 * np.sin(way / 15), 40 * np.sin(way / 11))
+        turned = scene(box) * (1 - change) + scene(box, kinds=["cat"]) * change
+        dark = 0.15 * turned.mean(axis=2, keepdims=True)
+        result = tracker.update(np.uint8(turned + (dark - turned) * change * shade))
+        assert result.state is State.TRACKING and result.box.iou(box) > 0.3, index

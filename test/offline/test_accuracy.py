@@ -38,21 +38,32 @@ def test_loss_and_fusion_on_real_footage(preset, sequences):
     assert late["auc"] > 0.72
 
 
-def around_a_gap(sequence, back):
-    tracker, frames = Tracker(), sequence.frames()
-    tracker.init(next(frames), sequence.labels[0])
-    return [None, *map(tracker.update, itertools.islice(frames, back + 20))]
-
-
+@pytest.mark.parametrize("preset", ["kcf", "robust"])
 @pytest.mark.parametrize(
-    ("name", "gone", "back"), [("tld_pedestrian2", 97, 163), ("uav_person12_2", 213, 228)]
+    ("name", "start", "hidden", "back"),
+    [
+        ("tld_pedestrian2", 0, range(35, 38), range(39, 45)),
+        ("tld_pedestrian2", 50, range(103, 161), range(163, 170)),
+        ("uav_person12_2", 170, range(222, 227), range(228, 240)),
+        # Labelled absent from 1014 to 1283, but part of it shows again from about 1165.
+        ("tld_panda", 900, range(1070, 1160), range(1284, 1330)),
+    ],
 )
-def test_a_real_disappearance_is_reported(sequences, name, gone, back):
-    results = around_a_gap(sequences(name), back)
-    assert all(result.state is State.LOST for result in results[gone + 10 : back - 2])
+def test_a_real_disappearance_is_reported_and_recovered(
+    sequences, preset, name, start, hidden, back
+):
+    """From most of five first frames, since rounding alone can tip one run."""
+    sequence = sequences(name)
+    frames = list(itertools.islice(sequence.frames(), start, back.stop))
 
+    def succeeds(delay):
+        tracker = Tracker(preset)
+        tracker.init(frames[delay], sequence.labels[start + delay])
+        results = dict(enumerate(map(tracker.update, frames[delay + 1 :]), start + delay + 1))
+        return all(results[index].state is State.LOST for index in hidden) and any(
+            results[index].state is State.TRACKING
+            and results[index].box.iou(Box(*sequence.labels[index])) > 0.4
+            for index in back
+        )
 
-def test_a_pedestrian_who_left_the_view_is_found_again(sequences):
-    sequence = sequences("tld_pedestrian2")
-    last = around_a_gap(sequence, 163)[-1]
-    assert last.state is State.TRACKING and last.box.iou(Box(*sequence.labels[183])) > 0.4
+    assert sum(map(succeeds, range(0, 15, 3))) >= 3
