@@ -90,6 +90,11 @@ class DemoCamera(Node):
                 if late and late[0][0] == self._index:
                     self._detector.publish(late.popleft()[1])
                 yield
+                # A busy machine plays more slowly, so that the score is of the tracker alone.
+                for _ in self._wait(0.5):
+                    if seconds(header) not in self._sent:
+                        break
+                    yield
         yield from self._wait(0.5)
         self.is_done = True
 
