@@ -282,7 +282,8 @@ def across(hosts: list[str], is_short: bool) -> str:
         rig.node.create_timer(
             1 / 30, lambda: camera.publish(to_compressed(FIRST, header_at(time.time())))
         )
-        clean = play(2)
+        rig.wait(lambda: any(map(follows, rig.answers)), "tracking to start")
+        clean = play(4)
         for host in hosts:
             shell(
                 f"ip netns exec {host} nft add rule netdev faults in numgen random mod 100 < 5 drop"
