@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.utilities import remove_ros_args
 from sensor_msgs.msg import Image
@@ -70,11 +71,15 @@ class DemoCamera(Node):
                 raise ValueError(f"the tracker did not appear within {_CONNECT_SECONDS} s")
             yield
         yield from self._wait(1.0)  # a match is seen by one side before the other
+        started = self.get_clock().now()
         for _ in itertools.count() if self._loop else range(1):
             late: deque[tuple[int, Detection2DArray]] = deque()
             for index, image in enumerate(self._sequence.frames()):
                 self._index = index
-                header = Header(stamp=self.get_clock().now().to_msg(), frame_id="camera")
+                # A scored run keeps the footage's own time, however slowly it is played.
+                elapsed = Duration(seconds=index / self._sequence.rate)
+                stamp = self.get_clock().now() if self._loop else started + elapsed
+                header = Header(stamp=stamp.to_msg(), frame_id="camera")
                 if not self._loop:
                     self._sent[seconds(header)] = self._index
                 if self._start and self._index == self._start[0]:
@@ -91,7 +96,7 @@ class DemoCamera(Node):
                     self._detector.publish(late.popleft()[1])
                 yield
                 # A busy machine plays more slowly, so that the score is of the tracker alone.
-                for _ in self._wait(0.5):
+                for _ in self._wait(2.0):
                     if seconds(header) not in self._sent:
                         break
                     yield
