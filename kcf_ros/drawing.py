@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from kcf_ros.core.boxes import Box
-from kcf_ros.core.detections import Detection
-from kcf_ros.core.frame import Frame
-from kcf_ros.core.track import Target
+from kcf_ros.core.fusion.detections import Detection
+from kcf_ros.core.fusion.track import Target
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.tracker import Result, State
 
 Colour = tuple[int, int, int]

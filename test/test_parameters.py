@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kcf_ros import PRESETS, Tracker, preset_config
-from kcf_ros.parameters import Parameters, misspellings, read_parameter_file
+from kcf_ros.parameter_file import read_parameter_file
+from kcf_ros.parameters import Parameters, misspellings
 from support import ROOT
 
 SHIPPED = ROOT / "config/tracker.yaml"

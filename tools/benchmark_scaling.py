@@ -15,8 +15,8 @@ import numpy as np
 from skimage import data
 
 from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State, Tracker
-from kcf_ros.core.frame import Frame
-from kcf_ros.core.presets import TUNED
+from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.settings.presets import TUNED
 
 FRAMES = 240
 PHOTOGRAPH = cv2.cvtColor(data.astronaut(), cv2.COLOR_RGB2BGR)

@@ -24,7 +24,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import BoundingBox2D, Detection2DArray
 
-from kcf_ros.core.boxes import Box
+from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.ros.demo import private_network
 from kcf_ros.ros.images import to_message
 from kcf_ros.ros.messages import box_message

@@ -21,7 +21,7 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import BoundingBox2D, Detection2DArray
 
 from kcf_ros import Box
-from kcf_ros.core.presets import TUNED
+from kcf_ros.core.settings.presets import TUNED
 from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.ros.images import to_compressed, to_message
 from kcf_ros.ros.messages import box_message, detection_message, seconds, to_box

@@ -5,8 +5,8 @@ import textwrap
 from pathlib import Path
 from typing import Any
 
-from kcf_ros.core.presets import PRESETS, TUNED
-from kcf_ros.core.settings import Rule
+from kcf_ros.core.settings.fields import Rule
+from kcf_ros.core.settings.presets import PRESETS, TUNED
 from kcf_ros.parameters import Parameters
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -8,14 +8,14 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from kcf_ros.core.boxes import Box
-from kcf_ros.core.confidence import Judge, Verdict, in_view
-from kcf_ros.core.config import TrackerConfig
-from kcf_ros.core.frame import Frame
-from kcf_ros.core.model import Model
-from kcf_ros.core.origin import Origin
-from kcf_ros.core.presets import preset_config
-from kcf_ros.core.recovery import Recovery, Trusted
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.model.model import Model
+from kcf_ros.core.presence.confidence import Judge, Verdict, in_view
+from kcf_ros.core.presence.origin import Origin
+from kcf_ros.core.presence.recovery import Recovery, Trusted
+from kcf_ros.core.settings.presets import preset_config
+from kcf_ros.core.settings.tracker import TrackerConfig
 
 _TRUST_CONFIDENCE = 0.75  # a frame this sure may become the one to go back to
 _TRUST_INTERVAL = 8

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kcf_ros.core.boxes import MAX_COORDINATE, Box
+from kcf_ros.core.imaging.boxes import MAX_COORDINATE, Box
 
 _HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"])
 

@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 from skimage import data
 
-from kcf_ros.core.boxes import Box
-from kcf_ros.core.detections import Detection
+from kcf_ros.core.fusion.detections import Detection
+from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.footage.sequence import Sequence
 
 LENGTH = 300

@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from kcf_ros.core.boxes import Box
+from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.footage.decoding import decode_image
 from kcf_ros.footage.labels import read_labels
 

@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from kcf_ros.core.presets import PRESETS, TUNED
+from kcf_ros.core.settings.presets import PRESETS, TUNED
 from kcf_ros.footage.output import check_outputs, whole_file
 from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.footage.sequence import open_dataset
@@ -17,7 +17,8 @@ from kcf_ros.offline.protocols import PROTOCOLS
 from kcf_ros.offline.report import save_plots, tables
 from kcf_ros.offline.runs import Contender
 from kcf_ros.offline.track import track
-from kcf_ros.parameters import Parameters, misspellings, read_parameter_file
+from kcf_ros.parameter_file import read_parameter_file
+from kcf_ros.parameters import Parameters, misspellings
 
 
 def main() -> int:

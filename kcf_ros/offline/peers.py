@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from kcf_ros.core.boxes import Box
+from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.tracker import Result, State
 
 PEERS = ("opencv-kcf", "opencv-csrt", "opencv-mosse")

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.boxes import Box
-from kcf_ros.core.config import TrackerConfig
-from kcf_ros.core.detections import Detection
-from kcf_ros.core.frame import Frame
-from kcf_ros.core.fusion_config import FusionConfig
-from kcf_ros.core.multi_tracker import MultiTracker
+from kcf_ros.core.fusion.detections import Detection
+from kcf_ros.core.fusion.multi_tracker import MultiTracker
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.settings.fusion import FusionConfig
+from kcf_ros.core.settings.tracker import TrackerConfig
 from kcf_ros.core.tracker import Result, State, Tracker
 from kcf_ros.offline.peers import Peer
 

@@ -8,8 +8,8 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.widgets import RectangleSelector
 
-from kcf_ros.core.boxes import Box
-from kcf_ros.core.frame import Frame
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.frame import Frame
 
 
 def select_box(image: np.ndarray) -> Box:

@@ -10,9 +10,9 @@ from argparse import Namespace
 import numpy as np
 from tqdm import tqdm
 
-from kcf_ros.core.config import TrackerConfig
-from kcf_ros.core.frame import Frame
-from kcf_ros.core.track import Target
+from kcf_ros.core.fusion.track import Target
+from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.settings.tracker import TrackerConfig
 from kcf_ros.core.tracker import Result, State, Tracker
 from kcf_ros.drawing import draw_targets
 from kcf_ros.footage.labels import parse_box

@@ -19,7 +19,7 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 from vision_msgs.msg import Detection2D, Detection2DArray
 
-from kcf_ros.core.boxes import Box
+from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.drawing import side_by_side
 from kcf_ros.footage.labels import parse_box
 from kcf_ros.footage.output import check_outputs, video_file

@@ -13,8 +13,8 @@ from cv_bridge import CvBridge
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
-from kcf_ros.core.boxes import Box
-from kcf_ros.core.frame import Frame, check_frame_size, resample
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.frame import Frame, check_frame_size, resample
 from kcf_ros.footage.decoding import decode_image
 
 MAX_DECODED_PIXELS = 40_000_000  # 8K has 33 million

@@ -12,10 +12,10 @@ from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import Header
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
-from kcf_ros.core.boxes import Box
-from kcf_ros.core.detections import Detection, check_detection_count
-from kcf_ros.core.geometry import Camera
-from kcf_ros.core.track import Target
+from kcf_ros.core.fusion.detections import Detection, check_detection_count
+from kcf_ros.core.fusion.track import Target
+from kcf_ros.core.geometry.camera import Camera
+from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.tracker import State
 
 _LEVELS = {

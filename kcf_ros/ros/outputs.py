@@ -15,10 +15,10 @@ from std_msgs.msg import Float32, Header
 from vision_msgs.msg import Detection2DArray
 from visualization_msgs.msg import Marker, MarkerArray
 
-from kcf_ros.core.boxes import Box
-from kcf_ros.core.detections import Detection
-from kcf_ros.core.frame import Frame
-from kcf_ros.core.track import Target
+from kcf_ros.core.fusion.detections import Detection
+from kcf_ros.core.fusion.track import Target
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.drawing import STATE_COLOURS, draw_response, draw_targets
 from kcf_ros.parameters import DebugConfig
 from kcf_ros.ros.images import to_compressed, to_message

@@ -15,7 +15,7 @@ from rcl_interfaces.msg import (
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
-from kcf_ros.core.settings import Rule, SettingError
+from kcf_ros.core.settings.fields import Rule, SettingError
 from kcf_ros.parameters import Parameters, misspellings
 
 

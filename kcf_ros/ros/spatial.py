@@ -11,9 +11,10 @@ import numpy as np
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Header
 
-from kcf_ros.core.boxes import Box
-from kcf_ros.core.geometry import Camera, target_depth
-from kcf_ros.core.track import Target
+from kcf_ros.core.fusion.track import Target
+from kcf_ros.core.geometry.camera import Camera
+from kcf_ros.core.geometry.depth import target_depth
+from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.tracker import State
 from kcf_ros.parameters import NodeConfig
 from kcf_ros.ros.images import to_array

@@ -16,7 +16,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
-from kcf_ros.core.multi_tracker import MultiTracker
+from kcf_ros.core.fusion.multi_tracker import MultiTracker
 from kcf_ros.drawing import view_zoom
 from kcf_ros.parameters import NODE_NAME, Parameters
 from kcf_ros.ros.health import Health

@@ -9,8 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kcf_ros import PRESETS, Box, State, Tracker, TrackerConfig, preset_config
-from kcf_ros.core.frame import Frame
-from kcf_ros.core.presets import TUNED
+from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.settings.presets import TUNED
 from support import HOME, scene, walk
 
 tuned = pytest.mark.parametrize("preset", TUNED)

@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from kcf_ros import PRESETS, Box, State, Tracker
-from kcf_ros.core.presets import TUNED
+from kcf_ros.core.settings.presets import TUNED
 from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.offline.bench import benchmark
 from kcf_ros.offline.runs import Contender

@@ -16,7 +16,7 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D, Detection2DArray
 
 from kcf_ros import Box, State
-from kcf_ros.core.presets import TUNED
+from kcf_ros.core.settings.presets import TUNED
 from kcf_ros.drawing import STATE_COLOURS
 from kcf_ros.ros.images import to_array
 from kcf_ros.ros.messages import box_message, detection_message, to_box

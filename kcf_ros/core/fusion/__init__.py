@@ -1,0 +1,1 @@
+"""Who is who? The frame history, association and tracks."""

@@ -1,0 +1,1 @@
+"""Boxes, frames and what is computed from pixels alone."""

@@ -1,0 +1,106 @@
+"""A camera frame that is only ever read through small resampled patches."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from kcf_ros.core.imaging.boxes import Box
+
+MAX_FRAME_SIDE = 16384
+# From this many frame pixels per patch pixel, a bilinear sample skips pixels and aliases.
+_ALIASING_STEP = 2.5
+
+
+def check_frame_size(width: int, height: int) -> None:
+    if not (0 < width <= MAX_FRAME_SIDE and 0 < height <= MAX_FRAME_SIDE):
+        raise ValueError(f"image size {width}x{height} must be 1 to {MAX_FRAME_SIDE} px a side")
+
+
+class Frame:
+    """A grey, BGR or BGRA image. Cropping comes before any conversion, so cost ignores its size.
+
+    Subclasses read other pixel layouts by overriding `_read`.
+    """
+
+    def __init__(self, image: np.ndarray) -> None:
+        if not isinstance(image, np.ndarray):
+            raise ValueError(f"an image is a NumPy array, got {type(image).__name__}")
+        if image.ndim not in (2, 3) or (image.ndim == 3 and image.shape[2] not in (1, 3, 4)):
+            raise ValueError(f"image shape {image.shape} must be HxW, HxWx1, HxWx3 or HxWx4")
+        if image.dtype.kind != "f" and image.dtype.str[1:] not in ("u1", "u2"):
+            raise ValueError(f"image type {image.dtype} must be uint8, uint16 or float")
+        self._measure(image, image.nbytes)
+        if image.dtype not in (np.uint8, np.uint16, np.float32, np.float64):
+            image = image.astype(np.float32 if image.dtype.kind == "f" else np.uint16)
+        elif not image[0].flags.c_contiguous or image.strides[0] % image.itemsize:
+            image = np.ascontiguousarray(image)  # else OpenCV would copy it for every patch
+        self._image = image
+
+    def _measure(self, image: np.ndarray, nbytes: int) -> None:
+        self.height, self.width = image.shape[:2]
+        check_frame_size(self.width, self.height)
+        self.bounds = Box(0.0, 0.0, float(self.width), float(self.height))
+        self.nbytes = nbytes
+
+    @staticmethod
+    def of(image: np.ndarray | Frame) -> Frame:
+        return image if isinstance(image, Frame) else Frame(image)
+
+    def sample(self, region: Box, columns: int, rows: int) -> np.ndarray:
+        """Resample a region to 8-bit BGR. Outside the frame, its border is repeated."""
+        patch = self._read(region, columns, rows)
+        if patch.dtype != np.uint8:
+            patch = self._to_eight_bits(patch)
+        if patch.ndim == 2:
+            return cv2.cvtColor(patch, cv2.COLOR_GRAY2BGR)
+        return patch if patch.shape[2] == 3 else cv2.cvtColor(patch, cv2.COLOR_BGRA2BGR)
+
+    def _read(self, region: Box, columns: int, rows: int) -> np.ndarray:
+        """Resample a region to grey, BGR or BGRA, at the frame's own bit depth."""
+        return resample(self._image, region, columns, rows)
+
+    @cached_property
+    def _white_level(self) -> float:
+        step = max(1, max(self.width, self.height) // 48) | 1  # odd, to meet every Bayer colour
+        values = self._image[::step, ::step]
+        values = values[..., :3] if values.ndim == 3 else values
+        finite = values[np.isfinite(values)]
+        return float(finite.max()) if finite.size else 0.0
+
+    def _to_eight_bits(self, patch: np.ndarray) -> np.ndarray:
+        """Deep images rarely fill their range: a thermal one may span a few hundred counts."""
+        values: np.ndarray = patch.astype(np.float64 if patch.dtype == np.float64 else np.float32)
+        finite = np.isfinite(values)
+        if not finite.all():
+            values[~finite] = values[finite].min() if finite.any() else 0
+        if patch.ndim == 2:
+            # Bounded by the spread too, so that one dead or hot pixel can't flatten the rest.
+            mean, spread = (float(moment[0, 0]) for moment in cv2.meanStdDev(values))
+            low = max(float(values.min()), mean - 4 * spread)
+            high = min(float(values.max()), mean + 4 * spread)
+        else:
+            # One gain for the whole frame, so that a colour is the same in every patch.
+            low, high = 0.0, self._white_level
+        gain = 255 / (high - low) if high > low else 0.0
+        return cv2.addWeighted(values, gain, values, 0, -low * gain, dtype=cv2.CV_8U)
+
+
+def resample(image: np.ndarray, region: Box, columns: int, rows: int) -> np.ndarray:
+    """Crop, pad and resize in one step, reading as few pixels from a large region as a small."""
+    step_x, step_y = region.width / columns, region.height / rows
+
+    def warp(phase: float, interpolation: int) -> np.ndarray:
+        left, top = region.x + step_x * phase - 0.5, region.y + step_y * phase - 0.5
+        matrix = np.array([[step_x, 0, left], [0, step_y, top]])
+        flags = cv2.WARP_INVERSE_MAP | interpolation
+        return cv2.warpAffine(image, matrix, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
+
+    if step_x * step_y <= _ALIASING_STEP**2:
+        return warp(0.5, cv2.INTER_LINEAR)
+    # Bilinear's taps are neighbours. Two that lie half a step apart cancel the first alias.
+    return cv2.addWeighted(
+        warp(0.25, cv2.INTER_NEAREST), 0.5, warp(0.75, cv2.INTER_NEAREST), 0.5, 0
+    )

@@ -1,0 +1,1 @@
+"""Where is the target? The window, features, filters, colour and scale."""

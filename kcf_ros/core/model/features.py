@@ -1,0 +1,109 @@
+"""From a BGR patch to the channels that a filter sees."""
+
+from __future__ import annotations
+
+import math
+
+import cv2
+import numpy as np
+
+from kcf_ros.core.imaging.colour_names import colour_names
+from kcf_ros.core.imaging.fourier import blend
+from kcf_ros.core.imaging.hog import fhog, hog9
+from kcf_ros.core.model.window import Window
+from kcf_ros.core.settings.tracker import FeatureConfig
+
+# BGR to luma and two colour differences. Colour varies less than brightness, so it is amplified.
+_YCRCB = np.array(
+    [[0.114, 0.587, 0.299], [-0.243, -1.257, 1.5], [1.5, -0.993, -0.507]], np.float32
+) / np.float32(255)
+
+
+def shrink(patch: np.ndarray, factor: int) -> np.ndarray:
+    """Average blocks of pixels. OpenCV halves several times faster than it takes a quarter."""
+    while factor > 1:
+        step = 2 if factor % 2 == 0 else factor
+        size = patch.shape[1] // step, patch.shape[0] // step
+        patch = cv2.resize(patch, size, interpolation=cv2.INTER_AREA)
+        factor //= step
+    return patch
+
+
+def enhance(patch: np.ndarray) -> np.ndarray:
+    """Smooth sensor noise, then equalise brightness locally."""
+    ycrcb = cv2.cvtColor(cv2.GaussianBlur(patch, (3, 3), 0), cv2.COLOR_BGR2YCrCb)
+    ycrcb[..., 0] = cv2.createCLAHE(4.0, (2, 2)).apply(ycrcb[..., 0])
+    return cv2.cvtColor(ycrcb, cv2.COLOR_YCrCb2BGR)
+
+
+def extract(patch: np.ndarray, cell: int, config: FeatureConfig) -> np.ndarray:
+    """Describe each cell of a patch, as (channels, rows, columns)."""
+    if config.enhance:
+        patch = enhance(patch)
+    parts = []
+    if config.gradient != "none":
+        grey = cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
+        parts.append(
+            fhog(grey[None], cell)[:, 0] if config.gradient == "fhog" else hog9(grey, cell)
+        )
+    if config.colour != "none":
+        means = shrink(patch, cell)
+        rows, columns = means.shape[:2]
+        matrix = _YCRCB if config.colour == "ycrcb" else _YCRCB[:1]
+        colour = matrix @ means.reshape(-1, 3).T.astype(np.float32)
+        if config.colour == "log_grey":
+            colour = np.log1p(colour * 255)
+        elif config.colour == "names":
+            colour = np.concatenate(
+                (colour, 0.5 * colour_names(means).reshape(rows * columns, -1).T)
+            )
+        parts.append(colour.reshape(-1, rows, columns) * config.colour_weight)
+    return np.concatenate(parts)
+
+
+class Features:
+    """Extraction, compression by PCA, the taper, and scaling to unit energy."""
+
+    def __init__(self, config: FeatureConfig, window: Window, patch: np.ndarray) -> None:
+        self._config = config
+        self._window = window
+        self._taper = window.taper.ravel()
+        self._mean_weights = self._taper / self._taper.sum()
+        self._basis: np.ndarray | None = None
+        if config.compression:
+            self._covariance = self._covariance_of(patch)
+            vectors = np.linalg.eigh(self._covariance)[1]
+            self._basis = np.ascontiguousarray(vectors.T[::-1][: config.compression])
+
+    def describe(self, patch: np.ndarray) -> np.ndarray:
+        """The spectrum of a patch's features."""
+        channels = self._channels(patch, self._basis)
+        # Unit energy makes peaks comparable between frames, and settings between features.
+        channels *= 1 / math.sqrt(float(np.vdot(channels, channels)) + 1e-6)
+        return self._window.fourier.forward(channels.reshape(-1, *self._window.taper.shape))
+
+    def learn(self, patch: np.ndarray) -> None:
+        if self._basis is None or not self._config.compression_rate:
+            return
+        self._covariance = blend(
+            self._covariance, self._covariance_of(patch), self._config.compression_rate
+        )
+        # One step of subspace iteration. Its polar factor turns the basis as little as it can,
+        # so the filter learnt on the old one stays valid.
+        left, _, right = np.linalg.svd(
+            self._basis @ self._covariance + 1e-6 * self._basis, full_matrices=False
+        )
+        self._basis = left @ right
+
+    def _channels(self, patch: np.ndarray, basis: np.ndarray | None) -> np.ndarray:
+        channels = extract(patch, self._window.cell_size, self._config)
+        channels = channels.reshape(len(channels), -1)
+        if basis is not None:
+            channels = basis @ channels
+        channels -= (channels @ self._mean_weights)[:, None]
+        channels *= self._taper
+        return channels
+
+    def _covariance_of(self, patch: np.ndarray) -> np.ndarray:
+        channels = self._channels(patch, None)
+        return channels @ channels.T

@@ -1,0 +1,1 @@
+"""Is it the target? Evidence, memory, the phases and the search."""

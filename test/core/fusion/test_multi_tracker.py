@@ -1,0 +1,231 @@
+import itertools
+
+import pytest
+
+from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State
+from kcf_ros.core.fusion.detections import select
+from kcf_ros.core.settings.fusion import DetectorConfig
+from support import HOME, scene, walk
+
+FAR = Box(230, 150, 48, 56)
+
+
+class Camera:
+    """Frames at 30 Hz into a MultiTracker."""
+
+    def __init__(self, **settings):
+        self.warnings = []
+        values = {name.replace("__", "."): value for name, value in settings.items()}
+        self.tracker = MultiTracker(
+            fusion=FusionConfig().override(values), warn=self.warnings.append
+        )
+        self.stamp = 50.0
+
+    def show(self, image, count=1):
+        for _ in range(count):
+            self.stamp += 1 / 30
+            targets = self.tracker.update(image, self.stamp)
+        return {
+            target.id: target.result.box
+            for target in targets
+            if target.result.state is not State.LOST
+        }
+
+    def detect(self, *boxes, late=0, class_id="face"):
+        self.tracker.detect(
+            [Detection(box, 0.9, class_id) for box in boxes], self.stamp - late / 30
+        )
+
+    def started(self, image=None, boxes=(HOME,)):
+        image = scene(*boxes) if image is None else image
+        self.show(image)
+        self.detect(*boxes)
+        assert len(self.show(image, 12)) == len(boxes)
+        return self
+
+
+def test_a_late_detection_starts_on_its_own_frame_and_catches_up():
+    camera, boxes = Camera(), walk(22, (6, 0), Box(20, 80, 48, 56))
+    for box in boxes[:16]:
+        assert not camera.show(scene(box))
+    camera.detect(boxes[0], late=15)
+    answers = [camera.show(scene(box)) for box in boxes[16:]]
+    assert not answers[0], "the work is spread over frames, and no stale box is reported"
+    assert answers[-1]["1"].iou(boxes[-1]) > 0.85
+
+
+@pytest.mark.parametrize(
+    "wrong", [HOME.moved(4, 3).resized(1.1, 0.9), HOME.moved(10, 0).resized(0.75, 0.9)]
+)
+def test_a_match_corrects_gradually_and_keeps_the_id(wrong):
+    camera = Camera().started(scene(HOME), [wrong])
+    boxes = [camera.show(scene(HOME))["1"]]
+    for index in range(40):
+        if index % 10 == 0:
+            camera.detect(HOME, late=5)
+        boxes.append(camera.show(scene(HOME))["1"])
+    assert boxes[-1].iou(HOME) > 0.9
+    assert min(old.iou(new) for old, new in itertools.pairwise(boxes)) > 0.78
+
+
+def test_another_object_never_steals_the_track():
+    image = scene(HOME, FAR)
+    camera = Camera().started(image)
+    for _ in range(5):
+        camera.detect(FAR)
+        assert camera.show(image, 5)["1"].iou(HOME) > 0.85
+
+
+def test_an_unconfirmed_track_is_dropped_unless_it_was_picked():
+    camera = Camera(detector__confirm_timeout=1).started()
+    assert not camera.show(scene(HOME), 25)
+    camera.tracker.pick(HOME)
+    assert camera.show(scene(HOME), 60)
+
+
+def test_the_id_survives_a_loss_only_for_the_same_object():
+    camera = Camera()
+    camera.tracker.configure(
+        camera.tracker._tracker_config.override({"loss.search_cells": 0}), FusionConfig()
+    )
+    camera.started()
+    assert not camera.show(scene(), 40)
+    camera.show(scene(FAR))
+    camera.detect(FAR)
+    assert list(camera.show(scene(FAR), 3)) == ["1"]
+    assert not camera.show(scene(FAR, kinds=["cup"]), 40)
+    camera.detect(FAR)
+    assert list(camera.show(scene(FAR, kinds=["cup"]), 3)) == ["2"]
+
+
+def test_after_a_pick_no_stranger_is_taken_until_reset():
+    camera, stranger = Camera(lost_timeout=1), scene(FAR, kinds=["cup"])
+    camera.tracker.pick(HOME)  # before any frame
+    assert camera.show(scene(HOME), 10)
+    for _ in range(6):
+        camera.show(stranger, 10)
+        camera.detect(FAR)
+    assert camera.tracker.update(stranger, camera.stamp + 0.01) == [], "the timeout gives idle"
+    camera.tracker.reset()
+    camera.detect(FAR)
+    assert camera.show(stranger)
+
+
+def test_a_pick_carries_class_and_id_and_waits_for_its_frame():
+    camera = Camera()
+    camera.show(scene())
+    camera.tracker.pick(HOME, camera.stamp + 2 / 30, "face", "ada")
+    assert not camera.show(scene())
+    camera.show(scene(HOME))
+    (target,) = camera.tracker.update(scene(HOME.moved(3, 0)), camera.stamp + 1 / 30)
+    assert (target.id, target.class_id) == ("ada", "face")
+    assert target.result.box.iou(HOME.moved(3, 0)) > 0.9
+
+
+def test_refusals_keep_the_target():
+    camera = Camera(history__seconds=0.2).started()
+    for refused, reason in [
+        (lambda: camera.detect(FAR, late=10), "history"),
+        (lambda: camera.detect(FAR, late=-300), "ahead"),
+        (lambda: camera.detect(*[FAR] * 1001), "1000"),
+        (lambda: camera.tracker.pick((900, 0, 20, 20)), "900"),
+        (lambda: camera.tracker.update(scene(), float("nan")), "stamp"),
+    ]:
+        with pytest.raises(ValueError, match=reason):
+            refused()
+    camera.tracker.pick((900, 0, 20, 20), camera.stamp + 1 / 30)
+    assert list(camera.show(scene(HOME))) == ["1"] and "900" in camera.warnings[0]
+
+
+def test_the_history_is_bounded_in_bytes_and_seconds():
+    for settings, frames in (({"history__megabytes": 1}, 4), ({"history__seconds": 0.25}, 8)):
+        camera = Camera(**settings)
+        camera.show(scene(), 40)
+        assert len(camera.tracker.history) == frames
+
+
+@pytest.mark.parametrize(
+    "stamps", [[0.0] * 60, [7.0] * 60, [9 + index % 5 / 30 for index in range(60)]]
+)
+def test_zero_repeated_and_looping_stamps(stamps):
+    tracker = MultiTracker(fusion=FusionConfig(lost_timeout=1))
+    tracker.pick(HOME)
+    for stamp, box in zip(stamps[:12], walk(12), strict=True):
+        (target,) = tracker.update(scene(box), stamp)
+    assert target.result.box.iou(box) > 0.85 and len(tracker.history) <= 5
+    assert not [tracker.update(scene(), stamp) for stamp in stamps][-1], "time still passes"
+
+
+def test_a_reused_buffer_does_not_rewrite_the_history():
+    camera, buffer = Camera(), scene()
+    for box in walk(8, (6, 0)):
+        buffer[:] = scene(box)
+        camera.show(buffer)
+    camera.detect(HOME, late=7)
+    assert camera.show(buffer, 2)["1"].iou(box) > 0.85
+
+
+def test_several_targets_keep_their_ids_as_they_cross():
+    kinds, camera = ["face", "cup"], Camera(max_targets=3)
+    paths = list(
+        zip(
+            walk(50, (4, 0), Box(20, 70, 48, 56)),
+            walk(50, (-4, 0), Box(240, 95, 48, 56)),
+            strict=True,
+        )
+    )
+    for index, boxes in enumerate(paths):
+        answer = camera.show(scene(*boxes, kinds=kinds))
+        if index % 5 == 3:
+            camera.detect(*paths[index - 3][:: 1 if index == 3 else -1], late=3)
+    assert sorted(answer) == ["1", "2"]
+    assert answer["1"].iou(boxes[0]) > 0.7 and answer["2"].iou(boxes[1]) > 0.7
+
+
+def test_max_targets_and_duplicates():
+    camera = Camera(max_targets=2)
+    image = scene(HOME, FAR, Box(10, 10, 48, 56))
+    camera.show(image)
+    camera.detect(HOME, HOME.moved(2, 2), FAR, Box(10, 10, 48, 56))
+    answer = camera.show(image, 2)
+    assert len(answer) == 2 and answer["2"].iou(FAR) > 0.9
+
+
+def test_two_tracks_on_one_object_are_merged():
+    camera, size = Camera(max_targets=2), (640, 480)
+    for box in (HOME, HOME.resized(0.8, 0.8)):
+        camera.tracker.pick(box)
+    assert list(camera.show(scene(HOME, size=size), 20)) == ["1", "2"]
+    second = camera.tracker._tracks[1]
+    for _ in range(5):  # as if the detector had pulled it onto the first
+        second.confirm(camera.tracker.history.newest, HOME, camera.tracker.history.clock)
+    assert list(camera.show(scene(HOME, size=size), 8)) == ["1", "2"], (
+        "a brief overlap is a crossing"
+    )
+    assert list(camera.show(scene(HOME, size=size), 15)) == ["1"]
+
+
+def test_selection_by_class_score_and_preference():
+    bounds = Box(0, 0, 640, 480)
+    sure, large = (
+        Detection(Box(0, 0, 20, 20), 0.9, "person", "0"),
+        Detection(Box(0, 0, 99, 99), 0.6, "dog", "16"),
+    )
+    central, weak = (
+        Detection(Box(300, 220, 30, 30), 0.5, "0"),
+        Detection(Box(0, 0, 300, 300), 0.1, "person"),
+    )
+    found = [weak, central, large, sure, Detection(Box(700, 0, 20, 20))]
+    for prefer, first in (("score", sure), ("size", large), ("centre", central)):
+        assert select(found, DetectorConfig(prefer=prefer), bounds)[0] == first
+    assert select(found, DetectorConfig(classes=[0]), bounds) == [sure, central]
+    assert select(found, DetectorConfig(classes="dog, cat"), bounds) == [large]
+
+
+@pytest.mark.parametrize(
+    ("letterbox", "expected"), [(False, (200, 225, 100, 112.5)), (True, (200, 120, 100, 200))]
+)
+def test_the_detectors_own_resolution(letterbox, expected):
+    config = DetectorConfig(width=640, height=640, letterbox=letterbox)
+    (found,) = select([Detection(Box(100, 200, 50, 100))], config, Box(0, 0, 1280, 720))
+    assert found.box == pytest.approx(expected)
