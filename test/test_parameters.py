@@ -92,7 +92,6 @@ def test_a_misspelt_name_gets_the_nearest():
         ({"scale.count": 4}, "odd"),
         ({"scale.count": 1001}, "3 to 65"),
         ({"max_targets": 101}, "1 to 100"),
-        ({"detector.letterbox": True}, "width and height"),
     ],
 )
 def test_nonsense_is_refused_with_the_reason(values, reason):

@@ -2,66 +2,79 @@
 
 from __future__ import annotations
 
-from collections import deque
 from typing import NamedTuple
 
+from kcf_ros.core.clock import Clock
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.settings.fusion import HistoryConfig
 
 # Bounds the history when tiny frames come with nearly equal stamps.
 MAX_FRAMES = 2000
+_AHEAD = 1.0  # seconds by which a detection may overtake its frame
 
 
 class Moment(NamedTuple):
     number: int  # counts every frame
     stamp: float
+    clock: float  # seconds of footage
     frame: Frame
 
 
 class History:
+    """Frames in the order in which they came, which their stamps need not have."""
+
     def __init__(self, config: HistoryConfig) -> None:
         self.config = config
-        # Seconds of footage so far. Unlike the stamps, it never stands still or runs back.
-        self.clock = 0.0
-        self.period = 1 / 30
         self.bytes = 0
-        self._moments: deque[Moment] = deque()
+        self._clock = Clock()
+        self._count = 0
+        self._moments: dict[float, Moment] = {}  # by stamp
 
     def __len__(self) -> int:
         return len(self._moments)
 
     @property
+    def clock(self) -> float:
+        """Seconds of footage so far. Unlike the stamps, it never stands still or runs back."""
+        return self._clock.now
+
+    @property
+    def period(self) -> float:
+        return self._clock.period
+
+    @property
     def oldest(self) -> Moment:
-        return self._moments[0]
+        return next(iter(self._moments.values()))
 
     @property
     def newest(self) -> Moment:
-        return self._moments[-1]
+        return next(reversed(self._moments.values()))
 
     def add(self, frame: Frame, stamp: float) -> None:
-        number = 0
-        if self._moments:
-            last = self.newest
-            number = last.number + 1
-            advances = stamp > last.stamp
-            self.clock += stamp - last.stamp if advances and last.stamp else self.period
-            if advances and stamp - last.stamp <= 1:
-                self.period = stamp - last.stamp
-            if not advances or frame.bounds != last.frame.bounds:
-                self._moments.clear()
-                self.bytes = 0
-        self._moments.append(Moment(number, stamp, frame))
+        self._clock.tick(stamp)
+        if stamp in self._moments:  # no detection could name the older frame
+            self._drop(stamp)
+        self._moments[stamp] = Moment(self._count, stamp, self.clock, frame)
+        self._count += 1
         self.bytes += frame.nbytes
+        # However slow the camera, an answer may come after the next frame.
+        seconds = self.config.seconds and max(self.config.seconds, 1.5 * self.period)
         while len(self) > 1 and (
             self.bytes > self.config.megabytes * 1e6
-            or stamp - self.oldest.stamp > self.config.seconds
+            or self.clock - self.oldest.clock > seconds
             or len(self) > MAX_FRAMES
         ):
-            self.bytes -= self._moments.popleft().frame.nbytes
+            self._drop(self.oldest.stamp)
+
+    def clear(self) -> None:
+        self._moments.clear()
+        self.bytes = 0
 
     def after(self, number: int) -> Moment:
-        """The frame after this one, or the oldest if that is gone."""
-        return self._moments[max(number + 1 - self.oldest.number, 0)]
+        """The first frame after this one that is still here, or else the newest."""
+        if number + 2 >= self._count:
+            return self.newest
+        return next(moment for moment in self._moments.values() if moment.number > number)
 
     def find(self, stamp: float) -> Moment | None:
         """The frame nearest to a stamp, or None if it has yet to come. Zero is the newest."""
@@ -70,16 +83,24 @@ class History:
         newest = self.newest
         if not stamp or not newest.stamp:
             return newest
-        age = newest.stamp - stamp
-        if stamp < self.oldest.stamp - self.period / 2:
-            raise ValueError(
-                f"its stamp is {age:.2f} s old, but the history holds "
-                f"{newest.stamp - self.oldest.stamp:.2f} s; raise history.seconds or .megabytes"
-            )
-        if not -age <= 1:
+        nearest = min(self._moments, key=lambda known: abs(known - stamp))
+        miss, age = abs(nearest - stamp), newest.stamp - stamp
+        if miss <= self.period / 2:
+            return self._moments[nearest]
+        if 0 < -age <= max(_AHEAD, self._clock.longest_gap):
+            return None
+        if miss <= self._clock.longest_gap / 2 and stamp > min(self._moments):
+            return self._moments[nearest]  # the detector saw a frame that was dropped here
+        if not age > 0:
             raise ValueError(
                 f"its stamp is {-age:.2f} s ahead of the newest frame; check the clocks"
             )
-        if -age > self.period / 2:
-            return None
-        return min(self._moments, key=lambda moment: abs(moment.stamp - stamp))
+        if stamp > min(self._moments):
+            raise ValueError(f"its stamp is {age:.2f} s old, and falls in a pause of the frames")
+        raise ValueError(
+            f"its stamp is {age:.2f} s old, but the history holds "
+            f"{newest.clock - self.oldest.clock:.2f} s; raise history.seconds or .megabytes"
+        )
+
+    def _drop(self, stamp: float) -> None:
+        self.bytes -= self._moments.pop(stamp).frame.nbytes

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import itertools
 import logging
-import math
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -37,11 +37,16 @@ class _Request(NamedTuple):
     run: Callable[[Moment], None]
 
 
+def _raise(where: str, error: Exception) -> None:
+    raise error
+
+
 class MultiTracker:
     """Stamps are seconds on any clock; zero means the newest frame.
 
     Bad input raises ValueError and changes nothing. A request that had to wait for its frame has
-    no caller left to raise to, so its refusal goes to `warn`.
+    no caller left to raise to, so its refusal goes to `warn`. An unexpected error in one target
+    goes to `on_fault`; unless that raises, the target is dropped and the others go on.
     """
 
     def __init__(
@@ -49,14 +54,17 @@ class MultiTracker:
         tracker: TrackerConfig | None = None,
         fusion: FusionConfig | None = None,
         warn: Callable[[str], None] = _LOGGER.warning,
+        on_fault: Callable[[str, Exception], None] = _raise,
     ) -> None:
-        self._warn = warn
+        self._warn, self._on_fault = warn, on_fault
         self._ids = itertools.count(1)
         self._tracks: list[Track] = []
-        self._waiting: deque[_Request] = deque(maxlen=128)
+        # Apart, so that a busy detector can't push a pick out.
+        self._picks: deque[_Request] = deque(maxlen=128)
+        self._answers: deque[_Request] = deque(maxlen=128)
         self._is_locked = False
         self._detections: list[Detection] = []
-        self._detected_on = (0.0, 0.0)  # their frame's stamp, and the clock when they came
+        self._detected_on = (0, 0.0, 0.0)  # their frame's number and stamp; the clock then
         self.history = History(FusionConfig().history)
         self.configure(tracker or TrackerConfig(), fusion or FusionConfig())
 
@@ -73,39 +81,45 @@ class MultiTracker:
     def reset(self) -> None:
         """Drop all targets, and let the detector start new ones again."""
         self._tracks.clear()
-        self._waiting.clear()
+        self._picks.clear()
+        self._answers.clear()
         self._is_locked = False
+
+    def interrupt(self) -> None:
+        """The frames so far are stale. The targets are kept, and picks wait for a new frame."""
+        self.history.clear()
+        self._answers.clear()
 
     @property
     def detections(self) -> list[Detection]:
         """The wanted detections of the latest answer, while its frame is in the history."""
-        stamp, clock = self._detected_on
-        is_fresh = (
-            self._detections and self.history.oldest.stamp <= stamp <= self.history.newest.stamp
-        )
+        number, _, clock = self._detected_on
+        is_fresh = self.history and self.history.oldest.number <= number
         return self._detections if is_fresh and self.history.clock - clock <= _SHOWN_SECONDS else []
 
     def update(self, image: np.ndarray | Frame, stamp: float) -> list[Target]:
         """Follow all targets into a new frame. The oldest target comes first."""
-        if not math.isfinite(stamp):
-            raise ValueError(f"stamp {stamp} must be finite")
         # The history outlives this call, and the caller may reuse its buffer.
         frame = Frame.of(image.copy() if isinstance(image, np.ndarray) else image)
         self.history.add(frame, stamp)
-        for request in [self._waiting.popleft() for _ in range(len(self._waiting))]:
-            try:
-                self._submit(request)
-            except ValueError as error:
-                self._warn(f"{request.name} is ignored: {error}")
+        for queue in (self._picks, self._answers):
+            for request in [queue.popleft() for _ in range(len(queue))]:
+                try:
+                    self._submit(request, queue)
+                except ValueError as error:
+                    self._warn(f"{request.name} is ignored: {error}")
         behind = sum(track.is_catching_up for track in self._tracks)
         steps = max(2, _CATCH_UP_STEPS // max(behind, 1))
-        answers = {track: track.advance(self.history, steps) for track in self._tracks}
-        targets = {track: target for track, target in answers.items() if target}
+        targets = {}
+        for track in [*self._tracks]:
+            with self._contained(track):
+                if target := track.advance(self.history, steps):
+                    targets[track] = target
         doubles = self._find_doubles(targets)
         self._tracks = [
             track
             for track in self._tracks
-            if track not in doubles and not track.has_expired(self._config, self.history.clock)
+            if track not in doubles and not track.has_expired(self._config, self.history)
         ]
         return [targets[track] for track in self._tracks if track in targets]
 
@@ -117,7 +131,8 @@ class MultiTracker:
         self._submit(
             _Request(
                 "a picked box", stamp, lambda moment: self._pick(moment, checked, class_id, id)
-            )
+            ),
+            self._picks,
         )
 
     def pick_at(self, x: float, y: float, size: float) -> None:
@@ -126,7 +141,7 @@ class MultiTracker:
         under = [found for found in self.detections if found.box.intersection(point).area]
         if under:
             chosen = min(under, key=lambda found: found.box.area)
-            self.pick(chosen.box, self._detected_on[0], chosen.class_id)
+            self.pick(chosen.box, self._detected_on[1], chosen.class_id)
         else:
             self.pick(Box.around(x, y, size, size))
 
@@ -135,13 +150,22 @@ class MultiTracker:
         check_detection_count(len(detections))
         if self.history or not stamp:  # else its frame went by before the first one came
             found = list(detections)
-            self._submit(_Request("a detection", stamp, lambda moment: self._detect(moment, found)))
+            request = _Request("a detection", stamp, lambda moment: self._detect(moment, found))
+            self._submit(request, self._answers)
 
-    def _submit(self, request: _Request) -> None:
+    @contextlib.contextmanager
+    def _contained(self, track: Track) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            self._tracks.remove(track)
+            self._on_fault(f"target {track.id}", error)
+
+    def _submit(self, request: _Request, queue: deque[_Request]) -> None:
         if moment := self.history.find(request.stamp):
             request.run(moment)
         else:
-            self._waiting.append(request)
+            queue.append(request)
 
     def _pick(self, moment: Moment, box: Box, class_id: str, id: str) -> None:
         track = self._new_track(moment, box, class_id, id)
@@ -158,11 +182,12 @@ class MultiTracker:
     def _detect(self, moment: Moment, detections: list[Detection]) -> None:
         clock = self.history.clock
         wanted = select(detections, self._config.detector, moment.frame.bounds)
-        self._detections, self._detected_on = wanted, (moment.stamp, clock)
+        self._detections, self._detected_on = wanted, (moment.number, moment.stamp, clock)
         pairs = associate(self._tracks, wanted, moment, clock)
         for track, detection in pairs:
             track.class_id = track.class_id or detection.class_id
-            track.confirm(moment, detection.box, clock)
+            with self._contained(track):
+                track.confirm(moment, detection.box, clock)
         if self._is_locked:
             return
         sightings = (track.sighting(moment) for track in self._tracks)

@@ -123,12 +123,13 @@ class Track:
         )
         return Sighting(box if self._successor else _apply(self._wanted_offset, box), is_in_doubt)
 
-    def has_expired(self, config: FusionConfig, clock: float) -> bool:
+    def has_expired(self, config: FusionConfig, history: History) -> bool:
+        clock = history.clock
         if self.is_lost:
             return 0 < config.lost_timeout < clock - self.seen_at
-        return (
-            not self.is_picked and 0 < config.detector.confirm_timeout < clock - self.confirmed_at
-        )
+        # A slow camera must not use the wait up before the detector has had a frame to look at.
+        unseen = clock - self.confirmed_at - 2 * history.period
+        return not self.is_picked and 0 < config.detector.confirm_timeout < unseen
 
     def note_company(self, likenesses: list[float], clock: float) -> None:
         if likenesses:
@@ -183,8 +184,9 @@ class Track:
     def _catch_up(self, successor: _Runner, history: History, steps: int) -> None:
         if not successor.result and successor.number == history.newest.number:
             successor.number -= 1  # it was started on this very frame, which needs an answer too
-        for _ in range(min(steps, history.newest.number - successor.number)):
-            successor.step(history)
+        for _ in range(steps):
+            if successor.number < history.newest.number:
+                successor.step(history)
         if successor.number < history.newest.number or not successor.result:
             return
         self._successor = None

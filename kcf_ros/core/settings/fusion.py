@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from kcf_ros.core.imaging.frame import MAX_FRAME_SIDE
-from kcf_ros.core.settings.fields import Group, SettingError, setting
+from kcf_ros.core.settings.fields import Group, setting
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,6 @@ class DetectorConfig(Group):
         "How long a target that was lost among others keeps its place before one may take it.",
         (0, 3600),
     )
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        if self.letterbox and not (self.width and self.height):
-            raise SettingError("letterbox needs the detector's width and height")
 
 
 @dataclass(frozen=True)
