@@ -9,7 +9,19 @@ import numpy as np
 
 from kcf_ros.core.imaging.boxes import MAX_COORDINATE, Box
 
+LABEL_SUFFIXES = {".txt", ".csv"}
 _HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"])
+# What a spreadsheet writes for a failed formula, in any language, or for cells that are too narrow.
+_CELL_ERROR = re.compile(
+    r"""(\#[^\sa-z,;\#]+[!?] | \#N/[A-Z] | \#NV) (?="?\s*([,;\#\d]|$)) | \#+([,;\t]\#+){3}""",
+    re.VERBOSE,
+)
+
+
+def is_label_file(path: Path) -> bool:
+    is_named = path.name.lower().startswith("groundtruth") and path.suffix.lower() in LABEL_SUFFIXES
+    # OTB's Human4 has an empty file for its first target.
+    return is_named and path.exists() and path.stat().st_size > 0
 
 
 def read_labels(path: Path) -> np.ndarray:
@@ -24,7 +36,10 @@ def read_labels(path: Path) -> np.ndarray:
     rows: list[np.ndarray] = []
     for number, line in enumerate(text.splitlines(), 1):
         try:
-            fields = split_fields(line.partition("#")[0])
+            values = line.partition("#")[0]
+            if _CELL_ERROR.match(line, len(values)):
+                raise ValueError("a spreadsheet's error is in place of a number")
+            fields = split_fields(values)
             if fields and (rows or [field.lower() for field in fields] not in _HEADERS):
                 rows.append(_box(fields))
         except ValueError as error:
@@ -53,7 +68,7 @@ def _box(fields: list[str]) -> np.ndarray:
     try:
         values = np.array([float(field) for field in fields])
     except ValueError:
-        raise ValueError("expected only numbers") from None
+        raise ValueError("expected only numbers, under no header but x,y,w,h") from None
     absent = np.full(4, np.nan)
     if np.isnan(values).all():
         return absent

@@ -8,16 +8,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.footage.decoding import decode_image
-from kcf_ros.footage.labels import read_labels
+from kcf_ros.footage.images import IMAGE_SUFFIXES, check_one_series, list_files, read_images
+from kcf_ros.footage.labels import LABEL_SUFFIXES, is_label_file, read_labels
+from kcf_ros.footage.video import VIDEO_SUFFIXES, measure_video, read_camera, read_video
 
 DEFAULT_RATE = 30.0
-_IMAGES = {".jpg", ".jpeg", ".png", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp"}
-_VIDEOS = {".mp4", ".avi", ".mkv", ".mov", ".webm", ".mpg", ".m4v"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -77,20 +75,23 @@ def open_footage(source: str) -> Sequence:
     """Open a folder, a video or a webcam's number, without labels."""
     path = Path(source)
     if source.isdecimal() and not path.exists():
-        return Sequence(f"camera {source}", partial(_read_video, int(source)))
+        return Sequence(f"camera {source}", partial(read_camera, int(source)))
     if not path.exists():
         raise ValueError(f"{source}: no such file or folder")
     if path.is_char_device():
-        return Sequence(source, partial(_read_video, source))
+        return Sequence(source, partial(read_camera, path))
+    if path.is_fifo():  # measuring it would use up its first frames
+        raise ValueError(f"{source} is a pipe; save the video as a file")
     if not path.is_dir():
         return _open_video(path, path.stem)
     name = path.resolve().name
     for folder in (path / "img", path / "color", path):
-        if images := _files(folder, _IMAGES):
-            if folder == path and len(images) == 1 and _files(path, _VIDEOS):
+        if images := list_files(folder, IMAGE_SUFFIXES):
+            if folder == path and len(images) == 1 and list_files(path, VIDEO_SUFFIXES):
                 break  # a video with its thumbnail
-            return Sequence(name, partial(_read_images, images), len(images), files=images)
-    videos = _files(path, _VIDEOS)
+            check_one_series(images)
+            return Sequence(name, partial(read_images, images), len(images), files=images)
+    videos = list_files(path, VIDEO_SUFFIXES)
     if len(videos) != 1:
         raise ValueError(f"{source}: expected images or one video, found {len(videos)} videos")
     return _open_video(videos[0], name)
@@ -129,17 +130,12 @@ def label_files(footage: str | Path) -> list[Path]:
     """The label files that lie with some footage."""
     source = Path(footage)
     if not source.is_dir():
-        if not source.is_file() or _files(source.parent, _VIDEOS) != (source,):
+        if not source.is_file() or list_files(source.parent, VIDEO_SUFFIXES) != (source,):
             return []  # among several videos, the labels could be another's
         source = source.parent
     elif source.name in ("img", "color"):
         source = source.parent
-    # OTB's Human4 has an empty file for its first target.
-    return [
-        path
-        for path in _files(source, {".txt", ".csv"})
-        if path.name.lower().startswith("groundtruth") and path.stat().st_size
-    ]
+    return list(filter(is_label_file, list_files(source, LABEL_SUFFIXES)))
 
 
 def _target_number(path: Path) -> str:
@@ -147,45 +143,8 @@ def _target_number(path: Path) -> str:
     return str(int(match[0])) if match else ""
 
 
-def _files(folder: Path, suffixes: set[str]) -> tuple[Path, ...]:
-    """The visible files of these kinds, with 2 before 10."""
-
-    def by_number(path: Path) -> list[int | str]:
-        parts = re.split(r"(\d+)", path.stem)
-        return [int(part) if index % 2 else part.lower() for index, part in enumerate(parts)]
-
-    paths = folder.glob("[!.]*")
-    return tuple(sorted((path for path in paths if path.suffix.lower() in suffixes), key=by_number))
-
-
 def _open_video(path: Path, name: str) -> Sequence:
-    capture = _capture(str(path))
-    length, rate = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
-    capture.release()
+    length, rate = measure_video(path)
     rate = rate if 0 < rate <= 1000 else DEFAULT_RATE
-    read = partial(_read_video, str(path))
+    read = partial(read_video, path)
     return Sequence(name, read, length if length > 0 else None, rate, files=(path,))
-
-
-def _capture(source: str | int) -> cv2.VideoCapture:
-    capture = cv2.VideoCapture(source)
-    if not capture.isOpened():
-        raise ValueError(f"{source}: can't be opened as a video or a camera")
-    return capture
-
-
-def _read_video(source: str | int) -> Iterator[np.ndarray]:
-    capture = _capture(source)
-    try:
-        while (image := capture.read()[1]) is not None:
-            yield image
-    finally:
-        capture.release()
-
-
-def _read_images(paths: tuple[Path, ...]) -> Iterator[np.ndarray]:
-    for number, path in enumerate(paths, 1):
-        image = decode_image(path.read_bytes())
-        if image is None:
-            raise ValueError(f"{path}: frame {number} is not a readable image")
-        yield image

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import io
 import math
 import re
-import warnings
 
 import cv2
 import numpy as np
@@ -15,7 +13,7 @@ from std_msgs.msg import Header
 
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame, check_frame_size, resample
-from kcf_ros.footage.decoding import decode_image
+from kcf_ros.footage.decoding import decode_image, read_header
 
 MAX_DECODED_PIXELS = 40_000_000  # 8K has 33 million
 
@@ -156,28 +154,18 @@ def _planar_frame(message: Image, factor: int, u: int, v: int) -> Frame:
 
 
 def _decode(message: CompressedImage) -> Frame:
-    import PIL.Image  # only compressed transport needs its memory
-
     data = bytes(message.data)
-    # A few kilobytes can claim gigabytes of pixels, so read the size from the header first.
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            header = PIL.Image.open(io.BytesIO(data), formats=("JPEG", "PNG"))
-    except PIL.Image.DecompressionBombError:
-        raise ValueError(f"it would decode to more than {MAX_DECODED_PIXELS} pixels") from None
-    except (OSError, ValueError):
-        raise ValueError(f"its data (format {message.format!r:.40}) is not a JPEG or PNG") from None
-    width, height = header.size
-    check_frame_size(width, height)
-    if width * height > MAX_DECODED_PIXELS:
-        raise ValueError(f"{width}x{height} is more than {MAX_DECODED_PIXELS} pixels")
-    pixels = decode_image(data)
-    if pixels is None:
-        raise ValueError(f"its {header.format} data is corrupt or cut off")
-    # The format reads "<camera's encoding>; jpeg compressed <stored encoding>".
-    original, _, stored = message.format.lower().partition(";")
-    return _frame_of(pixels, original if "bayer" in original else stored.rpartition(" ")[2])
+    header = read_header(data, ("JPEG", "PNG"))
+    if header is None:
+        raise ValueError(f"its data (format {message.format!r:.40}) is not a JPEG or PNG")
+    if header.width * header.height > MAX_DECODED_PIXELS:
+        raise ValueError(f"{header.width}x{header.height} is more than {MAX_DECODED_PIXELS} pixels")
+    pixels = decode_image(data, header, upright=False)  # camera_info is of the sensor's own rows
+    # The format reads "<camera's encoding>; jpeg compressed <stored encoding>". A mosaic that was
+    # stored as it came names no second encoding.
+    original, _, method = message.format.lower().partition(";")
+    stored = method.partition("compressed")[2].strip()
+    return _frame_of(pixels, stored or (original if "bayer" in original else ""))
 
 
 def to_message(image: np.ndarray, header: Header) -> Image:

@@ -1,3 +1,4 @@
+import io
 import json
 import math
 import struct
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+import PIL.Image
 import pytest
 from ament_index_python.packages import get_package_share_directory
 from hypothesis import given
@@ -75,6 +77,32 @@ def test_a_huge_compressed_frame_is_refused_from_its_header(side):
     data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
     with pytest.raises(ValueError, match="40000000 pixels"):
         to_frame(CompressedImage(data=bytes(data)))
+
+
+@pytest.mark.parametrize(
+    ("stored", "is_mosaic"),
+    [
+        ("jpeg compressed mono8", False),
+        ("jpeg compressed ", True),
+        ("png compressed ", True),
+        ("png compressed bayer_rggb8", True),
+    ],
+)
+def test_a_bayer_camera_s_frame_is_demosaiced_only_if_it_was_stored_raw(stored, is_mosaic):
+    pixels = np.zeros((16, 16), np.uint8)
+    pixels[::2, ::2] = 200
+    message = compress(pixels, ".png")
+    message.format = f"bayer_rggb8; {stored}"
+    patch = to_frame(message).sample(Box(4, 4, 8, 8), 8, 8)
+    assert (patch == ((0, 0, 200) if is_mosaic else pixels[4:12, 4:12, None])).all()
+
+
+def test_a_camera_s_exif_rotation_is_ignored():
+    exif, data = PIL.Image.Exif(), io.BytesIO()
+    exif[0x0112] = 6
+    PIL.Image.new("RGB", (64, 32)).save(data, "JPEG", exif=exif)
+    frame = to_frame(CompressedImage(format="jpeg", data=data.getvalue()))
+    assert (frame.width, frame.height) == (64, 32)
 
 
 def test_8k_is_within_the_limits():
