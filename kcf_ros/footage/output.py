@@ -3,61 +3,114 @@
 from __future__ import annotations
 
 import os
+import shutil
+import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 import cv2
 import numpy as np
 
+from kcf_ros.footage.containers import is_incomplete
+from kcf_ros.footage.labels import is_label_file
+from kcf_ros.footage.video import VIDEO_SUFFIXES, measure_video, opencv_name
+
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
-    """Refuse to write over an input, or twice to one file."""
-    taken = {path.resolve(): "an input" for path in inputs if path}
+    """Refuse, before any work, to write over an input or labels, twice to one file, or in vain."""
+    taken = {os.path.realpath(path): "an input" for path in inputs if path}
     for path in filter(None, outputs):
-        if path.resolve() in taken:
-            raise ValueError(f"{path} is {taken[path.resolve()]}; write to another file")
+        target = Path(os.path.realpath(path))
+        if str(target) in taken:
+            raise ValueError(f"{path} is {taken[str(target)]}; write to another file")
+        taken[str(target)] = "another output"
         if path.is_dir():
             raise ValueError(f"{path} is a folder; name a file")
-        if not path.resolve().parent.is_dir():
-            raise ValueError(f"{path}: there is no folder {path.parent}")
-        taken[path.resolve()] = "another output"
+        if is_label_file(path) or is_label_file(target):
+            raise ValueError(f"{path} is a label file, which is an input; write to another file")
+        if _is_stream(path):
+            continue
+        if not target.parent.is_dir():
+            raise ValueError(f"{path}: there is no folder {target.parent}")
+        for place in (target, target.parent):
+            if place.exists() and not os.access(place, os.W_OK):
+                raise ValueError(f"{place} is read-only; write elsewhere")
 
 
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
-    """A scratch path that replaces `path` only if the block succeeds."""
-    if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        yield path
-        return
-    path = path.resolve()
-    scratch = path.with_name(f".{path.stem}.{os.getpid()}{path.suffix}")
-    try:
+    """A scratch path that replaces `path`, with its mode and owner, only if the block succeeds."""
+    if _is_stream(path):
+        raise ValueError(f"{path} is a pipe or a device; name a file")
+    check_outputs([path], [])
+    target = path.resolve()
+    with tempfile.TemporaryDirectory(prefix=".kcf-", dir=target.parent) as folder:
+        scratch = Path(folder, f"scratch{path.suffix}")
         yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+        if target.exists():
+            status = target.stat()
+            for owner in ((status.st_uid, -1), (-1, status.st_gid)):
+                with suppress(OSError):  # only root may give a file away
+                    os.chown(scratch, *owner)
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+
+
+@contextmanager
+def text_file(path: Path) -> Iterator[TextIO]:
+    """As `whole_file`, but a stream such as /dev/stdout is written to where it stands."""
+    if _is_stream(path):
+        number = _descriptor(path)
+        with open(path if number is None else os.dup(number), "w") as stream:
+            yield stream
+    else:
+        with whole_file(path) as scratch, scratch.open("w") as file:
+            yield file
 
 
 @contextmanager
 def video_file(path: Path, rate: float) -> Iterator[Callable[[np.ndarray], None]]:
     """A function that appends a BGR frame to a video. The first frame sets the size."""
     writer, size, count = cv2.VideoWriter(), (0, 0), 0
+    refusal = ValueError(f"{path}: can't write a video there; use .mp4, .avi or .mkv")
+    if path.suffix.lower() not in VIDEO_SUFFIXES:
+        raise refusal
 
     def append(image: np.ndarray) -> None:
         nonlocal size, count
         if not count:
             size = image.shape[1], image.shape[0]
-            if not writer.open(str(scratch), cv2.VideoWriter.fourcc(*"mp4v"), rate, size):
-                raise ValueError(f"{path}: can't write a video there; use .mp4, .avi or .mkv")
+            if not writer.open(name, cv2.VideoWriter.fourcc(*"mp4v"), rate, size):
+                raise refusal
         writer.write(cv2.resize(image, size))
         count += 1
 
     with whole_file(path) as scratch:
+        name = opencv_name(scratch)
         try:
             yield append
         finally:
             writer.release()
-        # OpenCV doesn't report a failed write.
-        if not count or cv2.VideoCapture(str(scratch)).get(cv2.CAP_PROP_FRAME_COUNT) < count:
+        written = 0
+        with suppress(ValueError):  # OpenCV doesn't report a failed write
+            claimed, _ = measure_video(scratch)
+            written = 0 if is_incomplete(scratch) else claimed
+        if not count or written < count:
             raise ValueError(f"{path}: the video could not be written whole; is the disk full?")
+
+
+def _is_stream(path: Path) -> bool:
+    return _descriptor(path) is not None or (path.exists() and not path.is_file())
+
+
+def _descriptor(path: Path) -> int | None:
+    """The open file that a path such as /dev/stdout or /dev/fd/3 leads to."""
+    for _ in range(40):  # the kernel's limit on a chain of links
+        if path.name.isdecimal() and os.path.realpath(path.parent) == os.path.realpath("/dev/fd"):
+            return int(path.name)
+        if not path.is_symlink():
+            return None
+        path = path.parent / path.readlink()
+    raise ValueError(f"{path}: its links go round in a loop")

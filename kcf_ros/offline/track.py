@@ -16,8 +16,8 @@ from kcf_ros.core.settings.tracker import TrackerConfig
 from kcf_ros.core.tracker import Result, State, Tracker
 from kcf_ros.drawing import draw_targets
 from kcf_ros.footage.labels import parse_box
-from kcf_ros.footage.output import check_outputs, video_file, whole_file
-from kcf_ros.footage.sequence import label_files, open_footage, open_sequence
+from kcf_ros.footage.output import check_outputs, text_file, video_file
+from kcf_ros.footage.sequence import open_footage, open_sequence
 
 _VIDEO_SIDE = 1920
 
@@ -31,8 +31,7 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
         if sequence.labels is None:
             raise ValueError(f"{arguments.source} has no labels: give --box x,y,w,h or --select")
         start, box = sequence.first_label()
-    inputs = [*sequence.files, *label_files(arguments.source), arguments.params]
-    check_outputs([arguments.output, arguments.video], inputs)
+    check_outputs([arguments.output, arguments.video], [*sequence.files, arguments.params])
     frames = sequence.frames()
     if box is None:
         from kcf_ros.offline.select import select_box  # matplotlib is slow to import
@@ -41,13 +40,13 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
         box, frames = select_box(first), itertools.chain([first], frames)
 
     tracker, is_live = Tracker(config), not sequence.files
+    has_ended = False
     with contextlib.ExitStack() as stack:
+        # The video is closed last, so that its failure doesn't cost the boxes.
+        record = arguments.video and stack.enter_context(video_file(arguments.video, sequence.rate))
         output = sys.stdout
         if arguments.output:
-            output = stack.enter_context(
-                stack.enter_context(whole_file(arguments.output)).open("w")
-            )
-        record = arguments.video and stack.enter_context(video_file(arguments.video, sequence.rate))
+            output = stack.enter_context(text_file(arguments.output))
         if is_live:  # Ctrl-C is how a webcam's recording ends
             stack.enter_context(contextlib.suppress(KeyboardInterrupt))
         is_hidden = True if output.isatty() else None  # a bar would tear the rows
@@ -64,6 +63,9 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
                 targets = [Target("1", "", result)] if result else []
                 record(draw_targets(frame, targets, [], _VIDEO_SIDE))
         output.flush()
+        has_ended = True
+    if is_live and has_ended:  # raised only now, since a recording can't be made again
+        raise ValueError(f"{sequence.name} stopped after frame {number + 1}")
 
 
 def _row(result: Result | None, arguments: Namespace) -> str:
