@@ -64,6 +64,35 @@ def test_a_bad_file_is_named_with_the_cause(tmp_path, text, cause):
         read(tmp_path, text)
 
 
+def sections(*pairs):
+    return "".join(f"{node}: {{ros__parameters: {{{values}}}}}\n" for node, values in pairs)
+
+
+def test_repeated_sections_and_groups_add_up(tmp_path):
+    text = sections(("/**", "scale: {count: 9}, scale: {step: 1.1}"), ("/**", "preset: fast"))
+    assert read(tmp_path, text) == {"scale.count": 9, "scale.step": 1.1, "preset": "fast"}
+
+
+@pytest.mark.parametrize(
+    ("nodes", "winner", "chosen"),
+    [
+        (["/**", "kcf_tracker"], 1, None),
+        (["/**", "/rear/lidar"], 0, None),
+        (["/**", "/rear/**"], 0, "/kcf_tracker"),
+        (["kcf_tracker", "/rear/kcf_tracker"], 0, "/kcf_tracker"),
+        (["/front/kcf_tracker", "/rear/**"], 0, "/front/kcf_tracker"),
+        (["/**", "/rear/kcf_tracker"], 1, "/rear/kcf_tracker"),
+        (["/rear/**"], 0, "/rear/kcf_tracker"),
+        (["/*/kcf_tracker"], 0, "/any/kcf_tracker"),
+    ],
+)
+def test_a_file_is_read_as_one_tracker_and_a_choice_is_told(tmp_path, nodes, winner, chosen):
+    path, notes = tmp_path / "params.yaml", []
+    path.write_text(sections(*((node, f"index: {index}") for index, node in enumerate(nodes))))
+    assert read_parameter_file(path, note=notes.append) == {"index": winner}
+    assert [re.search(r"node (\S+)", note)[1] for note in notes] == ([chosen] if chosen else [])
+
+
 def test_a_misspelt_name_gets_the_nearest():
     (message,) = misspellings({"filter.lerning_rate": 1, "use_sim_time": True, "preset": "kcf"})
     assert "nearest is filter.learning_rate" in message
