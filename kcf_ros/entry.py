@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import importlib
+import io
 import os
+import re
 import signal
 import sys
+from types import ModuleType
 
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -22,15 +26,47 @@ def prepare_process() -> None:
     if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "mallopt"):
         libc.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
         libc.mallopt(_M_TRIM_THRESHOLD, 64 << 20)
-    importlib.import_module("cv2").setNumThreads(1)
+    _import("cv2").setNumThreads(1)
+
+
+def _import(module: str) -> ModuleType:
+    """A library that is missing, or was built for another NumPy, ends in one line."""
+    said = io.StringIO()
+    try:
+        with contextlib.redirect_stderr(said):  # NumPy prints a page before the import fails
+            imported = importlib.import_module(module)
+    except (ImportError, ValueError) as error:
+        cause = " ".join(str(error).split())
+        if re.search("multiarray failed to import|numpy.dtype size changed", cause):
+            version = importlib.import_module("numpy").__version__
+            library = "OpenCV" if module == "cv2" else "a library"
+            cure = "'numpy<2'" if int(version.split(".")[0]) > 1 else "--upgrade numpy"
+            sys.exit(
+                f"error: {library} was built for another NumPy than {version}; "
+                f"run `{sys.executable} -m pip install {cure}`"
+            )
+        if module == "cv2":
+            sys.exit(f"error: OpenCV can't be loaded ({cause}); install opencv-python-headless")
+        raise
+    sys.stderr.write(said.getvalue())
+    return imported
 
 
 def _run(module: str) -> int:
     """Bad input and a failing disk end in one line; anything else is a fault, with a traceback."""
     try:
-        return int(importlib.import_module(module).main())
+        return int(_import(module).main())
+    except BrokenPipeError:  # as under `| head`; Python's last flush must not fail again
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
     except (ValueError, OSError) as error:
         sys.exit(f"error: {error}")
+    except (MemoryError, sys.modules["cv2"].error) as error:
+        if not isinstance(error, MemoryError) and not re.search(
+            "Insufficient|bad_alloc", str(error)
+        ):
+            raise
+        sys.exit("error: out of memory")
 
 
 def _run_node(module: str) -> int:

@@ -5,10 +5,7 @@ from __future__ import annotations
 import contextlib
 import copy
 import itertools
-import multiprocessing
-import os
 import platform
-import signal
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -21,6 +18,7 @@ from kcf_ros.footage.sequence import Sequence
 from kcf_ros.offline.peers import REFERENCE
 from kcf_ros.offline.protocols import PROTOCOLS, Scores, score_time
 from kcf_ros.offline.runs import Contender, Recording
+from kcf_ros.offline.workers import parallel_map
 
 FORMAT = 1
 _BATCH_BYTES = 100e6
@@ -44,9 +42,7 @@ def benchmark(
         with contextlib.ExitStack() as stack:
             answers: Iterator[Runs] = map(work, sequences)
             if names is not timed and len(sequences) > 1:
-                workers = min(os.cpu_count() or 1, len(sequences))
-                pool = stack.enter_context(multiprocessing.Pool(workers, _prepare_worker))
-                answers = pool.imap(work, sequences)
+                answers = stack.enter_context(parallel_map(work, sequences))
             progress = tqdm(answers, ", ".join(names), len(sequences), leave=False, disable=None)
             for runs, answer in zip(results, progress, strict=True):
                 runs.update(answer)
@@ -91,12 +87,6 @@ def _speed_ratio(name: str, results: list[Runs]) -> float:
         if len(run.labels) > 1
     ]
     return float(np.exp(np.log(ratios).mean()))
-
-
-def _prepare_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it, once
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    cv2.setNumThreads(1)
 
 
 def _run_sequence(

@@ -3,27 +3,33 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import sys
 from pathlib import Path
+from typing import Any
 
 from kcf_ros.core.settings.presets import PRESETS, TUNED
-from kcf_ros.footage.output import check_outputs, whole_file
+from kcf_ros.footage.output import check_outputs, text_file
 from kcf_ros.footage.scene import builtin_scene
-from kcf_ros.footage.sequence import open_dataset
+from kcf_ros.footage.sequence import Sequence, open_dataset
 from kcf_ros.offline.bench import benchmark
 from kcf_ros.offline.peers import PEERS, has_peers
 from kcf_ros.offline.protocols import PROTOCOLS
 from kcf_ros.offline.report import save_plots, tables
 from kcf_ros.offline.runs import Contender
 from kcf_ros.offline.track import track
-from kcf_ros.parameter_file import read_parameter_file
+from kcf_ros.parameter_file import DEFAULT_NODE, read_parameter_file
 from kcf_ros.parameters import Parameters, misspellings
 
 
 def main() -> int:
     arguments = _parser().parse_args()
-    explicit = read_parameter_file(arguments.params) if arguments.params else {}
+    explicit = {}
+    if arguments.params:
+        explicit = read_parameter_file(arguments.params, arguments.node, _note)
+    elif arguments.node:
+        raise ValueError("--node chooses among the sections of --params; give that too")
     for message in misspellings(explicit):
         print(f"warning: {arguments.params}: {message}", file=sys.stderr)
 
@@ -50,17 +56,15 @@ def _bench(arguments: argparse.Namespace, contenders: list[Contender]) -> None:
         missing = "OpenCV's trackers need opencv-contrib-python-headless (the `peers` extra)"
         if arguments.peers:
             raise ValueError(missing)
-        print(f"note: {missing}; running without them", file=sys.stderr)
+        _note(f"{missing}; running without them")
         peers = ()
     sequences = open_dataset(arguments.dataset) if arguments.dataset else [builtin_scene()]
+    dataset = sequences
     if arguments.sequence:
         if unknown := set(arguments.sequence) - {sequence.name for sequence in sequences}:
             raise ValueError(f"no sequence is named {', '.join(sorted(unknown))}")
         sequences = [sequence for sequence in sequences if sequence.name in arguments.sequence]
-    inputs = [path for sequence in sequences for path in sequence.files]
-    if arguments.plots:
-        arguments.plots.mkdir(parents=True, exist_ok=True)
-    check_outputs([arguments.json], [*inputs, arguments.params])
+    _prepare_outputs(arguments, dataset)
     report = benchmark(
         sequences,
         contenders + [Contender(name) for name in dict.fromkeys(peers)],
@@ -68,12 +72,33 @@ def _bench(arguments: argparse.Namespace, contenders: list[Contender]) -> None:
         is_timed=not arguments.accuracy_only,
         max_frames=arguments.frames,
     )
-    print(tables(report, arguments.per_sequence), flush=True)
-    if arguments.json:
-        with whole_file(arguments.json) as path:
-            path.write_text(json.dumps(report, allow_nan=False) + "\n")
-    if arguments.plots:
-        save_plots(report, arguments.plots)
+    # Each is written even if another fails: the run may have taken hours.
+    with contextlib.ExitStack() as stack:
+        if arguments.plots:
+            stack.callback(save_plots, report, arguments.plots)
+        if arguments.json:
+            stack.callback(_save_json, report, arguments.json)
+        print(tables(report, arguments.per_sequence), flush=True)
+
+
+def _prepare_outputs(arguments: argparse.Namespace, dataset: list[Sequence]) -> None:
+    inputs = [path for sequence in dataset for path in sequence.files]
+    if plots := arguments.plots:
+        if plots.resolve() in {folder.resolve() for folder in {path.parent for path in inputs}}:
+            raise ValueError(f"{plots} holds a sequence; there, plots would pass for its frames")
+        if plots.exists() and not plots.is_dir():
+            raise ValueError(f"{plots} is a file; name a folder")
+        plots.mkdir(parents=True, exist_ok=True)
+    check_outputs([arguments.json], [*inputs, arguments.params])
+
+
+def _save_json(report: dict[str, Any], path: Path) -> None:
+    with text_file(path) as file:
+        print(json.dumps(report, allow_nan=False), file=file)
+
+
+def _note(text: str) -> None:
+    print(f"note: {text}", file=sys.stderr)
 
 
 def _frame_count(text: str) -> int:
@@ -90,6 +115,11 @@ def _parser() -> argparse.ArgumentParser:
     for command in (tracking, bench):
         command.add_argument(
             "--params", type=Path, metavar="YAML", help="the node's parameter file"
+        )
+        command.add_argument(
+            "--node",
+            metavar="NAME",
+            help=f"read it as this node (default: the tracker that it names, or {DEFAULT_NODE})",
         )
     presets = ", ".join(PRESETS)
 

@@ -1,14 +1,21 @@
 import json
+import os
 import resource
 import signal
 import subprocess
 import sys
+import time
+from argparse import Namespace
 
 import cv2
 import numpy as np
+import psutil
 import pytest
+from footage_support import write_video
 
-from kcf_ros import Box
+from kcf_ros import PRESETS, Box
+from kcf_ros.footage.sequence import Sequence
+from kcf_ros.offline import track
 from kcf_ros.offline.peers import has_peers
 from kcf_ros.offline.protocols import PROTOCOLS
 from support import scene, walk
@@ -70,6 +77,131 @@ def test_inputs_are_never_overwritten(clip):
         assert_one_line(kcf("track", clip, "--box", "9,9,9,9", "-o", path), "is an input")
         assert_one_line(kcf("bench", clip, "--peers", "--json", path), "is an input")
         assert path.read_bytes() == before
+
+
+def test_node_chooses_a_section(clip, tmp_path):
+    params = tmp_path / "params.yaml"
+    params.write_text(
+        "/**: {ros__parameters: {preset: fast}}\n/rear/**: {ros__parameters: {preset: mosse}}"
+    )
+    options = "bench", clip, "--peers", "--frames", 2, "--params", params
+    assert kcf(*options).stdout.splitlines()[2].startswith("fast")
+    assert kcf(*options, "--node", "rear/kcf_tracker").stdout.splitlines()[2].startswith("mosse")
+
+
+def test_labels_that_are_not_read_are_safe_too(clip, tmp_path):
+    labels = tmp_path / "two/groundtruth.txt"
+    labels.parent.mkdir()
+    labels.write_text("1,1,9,9\n")
+    for name in ("a.avi", "b.avi"):
+        write_video(labels.with_name(name), 2)
+    done = kcf("track", labels.with_name("a.avi"), "--box", "9,9,9,9", "-o", labels)
+    assert_one_line(done, "is a label file")
+    assert_one_line(kcf("bench", clip, "--peers", "--json", labels), "is a label file")
+    assert labels.read_text() == "1,1,9,9\n"
+
+
+def test_plots_never_land_among_frames(clip):
+    assert_one_line(kcf("bench", clip, "--peers", "--plots", clip / "img"), "holds a sequence")
+    assert len(list((clip / "img").iterdir())) == 40
+
+
+@pytest.mark.parametrize("mode", ["a", "w"])
+def test_standard_output_by_name_goes_on_where_it_stands(clip, tmp_path, mode):
+    bench = "bench", clip, "--peers", "--preset", "fast", "--frames", "2", "--json", "/dev/fd/1"
+    with (tmp_path / "all.txt").open(mode) as file:
+        print("before", file=file, flush=True)
+        for arguments in (("track", clip, "-o", "/dev/stdout"), bench):
+            subprocess.run([*KCF, *arguments], stdout=file, check=True)
+        print("after", file=file)
+    lines = (tmp_path / "all.txt").read_text().splitlines()
+    assert (lines[0], lines[-1]) == ("before", "after") and len(rows("\n".join(lines[1:41]))) == 40
+    assert lines[-3].startswith("fast") and "protocols" in json.loads(lines[-2])
+
+
+def test_a_failed_video_does_not_cost_the_boxes_or_their_mode(clip, tmp_path):
+    def small_disk():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5000, 5000))
+
+    output, video = tmp_path / "boxes.txt", tmp_path / "v.avi"
+    output.touch(0o600)
+    done = kcf("track", clip, "-o", output, "--video", video, preexec_fn=small_disk)
+    assert done.returncode == 1 and "v.avi" in done.stderr.splitlines()[-1] and not video.exists()
+    assert len(rows(output.read_text())) == 40 and output.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_closed_pipe_is_quiet_and_costs_no_report(clip, tmp_path):
+    reader, writer = os.pipe()
+    os.close(reader)
+    bench = "bench", clip, "--peers", "--frames", "2", "--json", tmp_path / "report.json"
+    for arguments in (("track", clip), bench):
+        done = subprocess.run([*KCF, *arguments], stdout=writer, stderr=subprocess.PIPE)
+        assert (done.returncode, done.stderr) == (141, b"")
+    os.close(writer)
+    assert "protocols" in json.loads((tmp_path / "report.json").read_text())
+
+
+def test_a_camera_that_stops_is_an_error_and_its_boxes_are_kept(monkeypatch, tmp_path):
+    camera = Sequence("camera 0", lambda: map(scene, BOXES[:3]))
+    monkeypatch.setattr(track, "open_footage", lambda _: camera)
+    unset = dict.fromkeys(["video", "params", "keep_lost", "one_based"], False)
+    arguments = Namespace(source="0", box="100,80,48,56", output=tmp_path / "boxes.txt", **unset)
+    with pytest.raises(ValueError, match="camera 0 stopped after frame 3"):
+        track.track(arguments, PRESETS["fast"])
+    assert len(rows(arguments.output.read_text())) == 3
+
+
+def test_a_lack_of_memory_is_called_that(tmp_path):
+    cv2.imwrite(str(tmp_path / "1.png"), np.zeros((8000, 8000), np.uint8))
+    script = (
+        "import resource, sys, psutil; from kcf_ros import entry; entry.prepare_process();"
+        "import kcf_ros.offline.cli, PIL.Image; PIL.Image.init();"
+        "limit = psutil.Process().memory_info().vms + (30 << 20);"
+        "resource.setrlimit(resource.RLIMIT_AS, (limit, limit)); sys.exit(entry.kcf())"
+    )
+    command = [sys.executable, "-c", script, "track", tmp_path, "--box", "9,9,9,9"]
+    assert_one_line(subprocess.run(command, capture_output=True, text=True), "out of memory")
+
+
+def test_an_opencv_for_another_numpy_is_one_line_with_the_cure(tmp_path):
+    (tmp_path / "cv2.py").write_text(
+        "import sys\n"
+        "sys.stderr.write('A module that was compiled using NumPy 1.x\\ncannot be run\\n')\n"
+        "raise ImportError('numpy.core.multiarray failed to import')\n"
+    )
+    done = kcf("bench", cwd=tmp_path)
+    assert_one_line(done, "OpenCV was built for another NumPy")
+    assert "pip install" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("victim", "number", "status", "cause"),
+    [
+        ("worker", signal.SIGKILL, 1, "error: a worker was killed"),
+        ("parent", signal.SIGTERM, 130, "error: interrupted"),
+        ("parent", signal.SIGKILL, -signal.SIGKILL, None),
+    ],
+)
+def test_bench_and_its_workers_end_together(tmp_path, victim, number, status, cause):
+    for name in ("a", "b"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "groundtruth.txt").write_text("1,1,9,9\n")
+        os.mkfifo(tmp_path / name / "1.png")
+    command = [*KCF, "bench", tmp_path, "--peers", "--accuracy-only"]
+    parent = psutil.Popen(command, stderr=subprocess.PIPE, text=True)
+    frame = tmp_path / "a/1.png"
+    with frame.open("wb"):  # opens when a worker is at this frame
+        while not (readers := [p for p in parent.children(True) if has_open(p, frame)]):
+            time.sleep(0.01)
+        (readers[0] if victim == "worker" else parent).send_signal(number)
+        lines = parent.communicate(timeout=20)[1].splitlines()  # every worker holds this pipe
+    assert parent.returncode == status
+    assert cause is None or (len(lines) == 1 and lines[0].startswith(cause))
+
+
+def has_open(process, path):
+    folder = f"/proc/{process.pid}/fd"
+    return any(os.path.realpath(f"{folder}/{name}") == str(path) for name in os.listdir(folder))
 
 
 def test_failures_are_one_line_and_leave_old_results_alone(clip, tmp_path):

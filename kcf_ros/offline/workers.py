@@ -1,0 +1,48 @@
+"""Work on every core, by processes that neither hang nor outlive the program."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import TypeVar
+
+import cv2
+
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
+
+
+@contextmanager
+def parallel_map(work: Callable[[Item], Answer], items: list[Item]) -> Iterator[Iterator[Answer]]:
+    """The answers, in order."""
+    others = set(multiprocessing.active_children())
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, len(items)), initializer=_prepare) as pool:
+        try:
+            # Not `pool.map`: it cancels work, which a pool that then breaks reports as a fault.
+            futures = [pool.submit(work, item) for item in items]
+            yield (future.result() for future in futures)
+        except BrokenProcessPool:
+            raise ChildProcessError("a worker was killed, perhaps for lack of memory") from None
+        except BaseException:
+            for worker in set(multiprocessing.active_children()) - others:
+                worker.terminate()  # or the pool would finish its work first
+            raise
+
+
+def _prepare() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it, once
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    cv2.setNumThreads(1)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
