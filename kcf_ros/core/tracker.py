@@ -75,7 +75,9 @@ class Tracker:
         """Where motion alone puts the target."""
         return self._recovery.expected if self._recovery else self._box
 
-    def init(self, image: np.ndarray | Frame, box: Iterable[float]) -> None:
+    def init(
+        self, image: np.ndarray | Frame, box: Iterable[float], stamp: float | None = None
+    ) -> None:
         """Start, or start again, on `box`: x, y, width and height."""
         frame, start = Frame.of(image), Box.checked(box)
         shown = start.intersection(frame.bounds)
@@ -84,7 +86,7 @@ class Tracker:
             raise ValueError(f"box {start} must cover at least 2x2 px of the {size} image")
         self._start(frame, start if shown.area > 0.75 * start.area else shown)
 
-    def update(self, image: np.ndarray | Frame) -> Result:
+    def update(self, image: np.ndarray | Frame, stamp: float | None = None) -> Result:
         frame = Frame.of(image)
         if self._bounds is None:
             raise RuntimeError("call init() with a box before update()")

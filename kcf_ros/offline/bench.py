@@ -14,16 +14,21 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.footage.sequence import Sequence
+from kcf_ros.footage.staging import Clip
 from kcf_ros.offline.peers import REFERENCE
-from kcf_ros.offline.protocols import PROTOCOLS, Scores, score_time
-from kcf_ros.offline.runs import Contender, Recording
+from kcf_ros.offline.protocols import PROTOCOLS, Protocol, Scores, score_time
+from kcf_ros.offline.runs import Contender
+from kcf_ros.offline.staged import STAGED, Staged, play
 from kcf_ros.offline.workers import parallel_map
 
 FORMAT = 1
 _BATCH_BYTES = 100e6
 
-Runs = dict[tuple[str, str], list[Recording]]  # by protocol and contender
+ALL_PROTOCOLS: dict[str, Protocol | Staged] = {**PROTOCOLS, **STAGED}
+
+Runs = dict[tuple[str, str], list[Any]]  # by protocol and contender
 
 
 def benchmark(
@@ -37,19 +42,23 @@ def benchmark(
     """The report. Only the one-pass protocol is timed, and it then has the machine to itself."""
     timed = [name for name in protocols if name == "ope" and is_timed]
     results: list[Runs] = [{} for _ in sequences]
+    # A staged scene borrows a second sequence. Neighbours by name often share their footage.
+    half = len(sequences) // 2
+    others = sequences[half:] + sequences[:half] if half else [builtin_scene()]
+    pairs = list(zip(sequences, others, strict=True))
     for names in filter(None, (timed, [name for name in protocols if name not in timed])):
         work = partial(_run_sequence, contenders=contenders, protocols=names, max_frames=max_frames)
         with contextlib.ExitStack() as stack:
-            answers: Iterator[Runs] = map(work, sequences)
+            answers: Iterator[Runs] = map(work, pairs)
             if names is not timed and len(sequences) > 1:
-                answers = stack.enter_context(parallel_map(work, sequences))
+                answers = stack.enter_context(parallel_map(work, pairs))
             progress = tqdm(answers, ", ".join(names), len(sequences), leave=False, disable=None)
             for runs, answer in zip(results, progress, strict=True):
                 runs.update(answer)
 
     def score(protocol: str, name: str, chosen: list[Runs]) -> Scores:
         runs: Any = [result[protocol, name] for result in chosen if result[protocol, name]]
-        scores = PROTOCOLS[protocol].score(runs) if runs else {}
+        scores = ALL_PROTOCOLS[protocol].score(runs) if runs else {}
         if protocol in timed:
             scores.update(score_time(runs))
             if (protocol, REFERENCE) in chosen[0] and "mean_ms" in scores:
@@ -90,12 +99,31 @@ def _speed_ratio(name: str, results: list[Runs]) -> float:
 
 
 def _run_sequence(
+    pair: tuple[Sequence, Sequence],
+    contenders: list[Contender],
+    protocols: list[str],
+    max_frames: int | None,
+) -> Runs:
+    sequence, other = pair
+    if max_frames and sequence.first_label()[0] >= max_frames:
+        raise ValueError(f"{sequence.name}: the target is absent in the first {max_frames} frames")
+    runs: Runs = {}
+    if plain := [name for name in protocols if name in PROTOCOLS]:
+        runs |= _run_plain(sequence, contenders, plain, max_frames)
+    if staged := [name for name in protocols if name in STAGED]:
+        clips = Clip.of(sequence, max_frames), Clip.of(other)
+        for name in staged:
+            takes = [play(scene(*clips), contenders) for scene in STAGED[name].scenes.values()]
+            for contender, *own in zip(contenders, *takes, strict=True):
+                runs[name, contender.name] = own
+    return runs
+
+
+def _run_plain(
     sequence: Sequence, contenders: list[Contender], protocols: list[str], max_frames: int | None
 ) -> Runs:
     assert sequence.labels is not None
     labels = sequence.labels[:max_frames]
-    if sequence.first_label()[0] >= len(labels):
-        raise ValueError(f"{sequence.name}: the target is absent in the first {max_frames} frames")
     runs = {
         (protocol, contender.name): PROTOCOLS[protocol].plan(contender, sequence, labels)
         for protocol in protocols

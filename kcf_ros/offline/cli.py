@@ -13,9 +13,8 @@ from kcf_ros.core.settings.presets import PRESETS, TUNED
 from kcf_ros.footage.output import check_outputs, text_file
 from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.footage.sequence import Sequence, open_dataset
-from kcf_ros.offline.bench import benchmark
+from kcf_ros.offline.bench import ALL_PROTOCOLS, benchmark
 from kcf_ros.offline.peers import PEERS, has_peers
-from kcf_ros.offline.protocols import PROTOCOLS
 from kcf_ros.offline.report import save_plots, tables
 from kcf_ros.offline.runs import Contender
 from kcf_ros.offline.track import track
@@ -145,7 +144,7 @@ def _parser() -> argparse.ArgumentParser:
         add(flag, nargs="+", action="extend", choices=choices, metavar="NAME", help=text)
 
     add_list("--preset", f"all, or any of {presets} (default: the first three)", (*PRESETS, "all"))
-    add_list("--protocol", f"any of {', '.join(PROTOCOLS)} (default: ope)", (*PROTOCOLS,))
+    add_list("--protocol", f"any of {', '.join(ALL_PROTOCOLS)} (default: ope)", (*ALL_PROTOCOLS,))
     add_list("--sequence", "only these sequences")
     add(
         "--peers",

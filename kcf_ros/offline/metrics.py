@@ -3,11 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
 ERROR_THRESHOLDS = np.arange(51)
+
+
+def mean(values: Any) -> float | None:
+    return float(np.mean(values)) if len(values) else None
 
 
 def present(labels: np.ndarray) -> np.ndarray:

@@ -25,7 +25,7 @@ class Peer:
     def __init__(self, name: str, admits_loss: bool) -> None:
         self._name, self._admits_loss = name, admits_loss
 
-    def init(self, image: np.ndarray, box: Iterable[float]) -> None:
+    def init(self, image: np.ndarray, box: Iterable[float], stamp: float | None = None) -> None:
         self._box = Box(*box)
         self._tracker = self._create()
         try:
@@ -33,7 +33,7 @@ class Peer:
         except cv2.error:  # a box that it can't start on scores as a failure
             self._tracker = None
 
-    def update(self, image: np.ndarray) -> Result:
+    def update(self, image: np.ndarray, stamp: float | None = None) -> Result:
         try:
             is_found, box = self._tracker.update(image) if self._tracker else (False, ())
         except cv2.error:

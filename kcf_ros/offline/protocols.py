@@ -32,10 +32,6 @@ class Protocol(NamedTuple):
     score: Callable[[list[list[Any]]], Scores]
 
 
-def _mean(values: Any) -> float | None:
-    return float(np.mean(values)) if len(values) else None
-
-
 def _one_pass(contender: Contender, sequence: Sequence, labels: np.ndarray) -> list[Run]:
     return [Run(contender.create(), labels, sequence.first_label()[0])]
 
@@ -95,10 +91,10 @@ def _score_accuracy(sequences: list[list[Recording]]) -> Scores:
         errors = metrics.centre_errors(boxes, labels)
         error += [np.nanmean(errors)] if np.isfinite(errors).any() else []
     return {
-        "auc": _mean(success),
+        "auc": metrics.mean(success),
         "precision_20px": float(np.mean(precision, axis=0)[20]),
-        "mean_iou": _mean(overlap),
-        "centre_error_px": _mean(error),
+        "mean_iou": metrics.mean(overlap),
+        "centre_error_px": metrics.mean(error),
         "success_curve": np.mean(success, axis=0).tolist(),
         "precision_curve": np.mean(precision, axis=0).tolist(),
     }
@@ -111,11 +107,11 @@ def score_time(sequences: list[list[Run]]) -> Scores:
     times = np.concatenate([run.seconds[1:] for run in runs]) * 1e3
     reported = np.concatenate([run.reported[1:] for run in runs])
     return {
-        "mean_ms": _mean([run.seconds[1:].mean() * 1e3 for run in runs]),
+        "mean_ms": metrics.mean([run.seconds[1:].mean() * 1e3 for run in runs]),
         "p99_ms": float(np.percentile(times, 99)),
-        "tracked_ms": _mean(times[reported]),
-        "lost_ms": _mean(times[~reported]),
-        "init_ms": _mean([run.seconds[0] * 1e3 for run in runs]),
+        "tracked_ms": metrics.mean(times[reported]),
+        "lost_ms": metrics.mean(times[~reported]),
+        "init_ms": metrics.mean([run.seconds[0] * 1e3 for run in runs]),
     }
 
 
@@ -123,9 +119,9 @@ def _score_cover(sequences: list[list[CoverRun]]) -> Scores:
     runs, third = [run for runs in sequences for run in runs], COVER_FRAMES
     found = [run.reported & (metrics.overlaps(run.boxes, run.labels) > 0.3) for run in runs]
     return {
-        "dropout": _mean([~run.reported[:third] for run in runs]),
-        "phantom": _mean([run.reported[third + 5 : 2 * third] for run in runs]),
-        "recovery": _mean([frames[2 * third : 2 * third + 15].any() for frames in found]),
+        "dropout": metrics.mean([~run.reported[:third] for run in runs]),
+        "phantom": metrics.mean([run.reported[third + 5 : 2 * third] for run in runs]),
+        "recovery": metrics.mean([frames[2 * third : 2 * third + 15].any() for frames in found]),
         "episodes": len(runs),
     }
 
@@ -137,7 +133,10 @@ def _score_long_term(sequences: list[list[Run]]) -> Scores:
         overlap = metrics.overlaps(run.boxes, run.labels)
         tracks.append((overlap[run.reported], run.confidence[run.reported], int(present.sum())))
         absent += run.reported[~present].tolist()
-    return {"f_score": metrics.long_term_f_score(tracks), "reported_while_absent": _mean(absent)}
+    return {
+        "f_score": metrics.long_term_f_score(tracks),
+        "reported_while_absent": metrics.mean(absent),
+    }
 
 
 def _score_reset(sequences: list[list[ResetRun]]) -> Scores:

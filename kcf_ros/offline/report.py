@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from kcf_ros.footage.output import whole_file
+from kcf_ros.offline.bench import ALL_PROTOCOLS
 from kcf_ros.offline.metrics import ERROR_THRESHOLDS, OVERLAP_THRESHOLDS
 from kcf_ros.offline.peers import PEERS
-from kcf_ros.offline.protocols import PROTOCOLS
 
 _COLUMNS = {
     "auc": ("AUC", ".3f"),
@@ -25,6 +25,11 @@ _COLUMNS = {
     "failures": ("failures", "d"),
     "dropout": ("dropout", ".3f"),
     "phantom": ("phantom", ".3f"),
+    "worst_phantom": ("worst variant", ".3f"),
+    "wrong": ("wrong", ".3f"),
+    "held": ("held", ".3f"),
+    "held_at_end": ("held at the end", ".3f"),
+    "iou_at_end": ("IoU at the end", ".3f"),
     "recovery": ("recovery", ".3f"),
     "episodes": ("episodes", "d"),
     "f_score": ("F-score", ".3f"),
@@ -38,9 +43,10 @@ def tables(report: dict[str, Any], per_sequence: bool) -> str:
         rows = []
         for name, entry in entries.items():
             rows.append((name, entry))
+            rows += [(f"  {variant}", row) for variant, row in entry.get("variants", {}).items()]
             if per_sequence:
                 rows += [(f"  {sequence}", row) for sequence, row in entry["sequences"].items()]
-        parts.append(f"{PROTOCOLS[protocol].title}\n{_table(rows)}")
+        parts.append(f"{ALL_PROTOCOLS[protocol].title}\n{_table(rows)}")
     return "\n\n".join(parts)
 
 
@@ -83,7 +89,7 @@ def save_plots(report: dict[str, Any], folder: Path) -> None:
     for protocol, entries in report["protocols"].items():
         scored = {name: entry for name, entry in entries.items() if "auc" in entry}
         colours = {name: f"C{index}" for index, name in enumerate(entries)}
-        title = PROTOCOLS[protocol].title
+        title = ALL_PROTOCOLS[protocol].title
         for kind, (thresholds, across, key) in curves.items() if scored else ():
             axes = new_axes(f"{title}: {kind}", across, "Share of frames")
             for name, entry in sorted(scored.items(), key=lambda item: -item[1][key]):

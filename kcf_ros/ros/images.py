@@ -7,7 +7,6 @@ import re
 
 import cv2
 import numpy as np
-from cv_bridge import CvBridge
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
@@ -33,7 +32,6 @@ _PLANAR = {"nv12": (2, 0, 1), "nv21": (2, 1, 0), "nv24": (1, 0, 1)}
 # BT.601 with video range, as cameras send it.
 _BGR_OF_YUV = np.array([[1.164, 2.018, 0], [1.164, -0.391, -0.813], [1.164, 0, 1.596]])
 _BGR_OF_YUV = np.column_stack((_BGR_OF_YUV, -_BGR_OF_YUV @ (16, 128, 128)))
-_BRIDGE = CvBridge()
 
 
 class _RgbFrame(Frame):
@@ -170,14 +168,15 @@ def _decode(message: CompressedImage) -> Frame:
 
 def to_message(image: np.ndarray, header: Header) -> Image:
     """A message of a grey or BGR array, of 8 or 16 bits."""
-    message = _BRIDGE.cv2_to_imgmsg(image)
+    message = Image(
+        header=header, height=image.shape[0], width=image.shape[1], step=image[0].nbytes
+    )
     message.encoding = f"{'mono' if image.ndim == 2 else 'bgr'}{8 * image.itemsize}"
-    message.header = header
+    message.data.frombytes(image.tobytes())  # on Humble, assigning would check each byte in Python
     return message
 
 
 def to_compressed(image: np.ndarray, header: Header) -> CompressedImage:
-    message = _BRIDGE.cv2_to_compressed_imgmsg(image, "jpg")
-    message.format = "bgr8; jpeg compressed bgr8"
-    message.header = header
+    message = CompressedImage(header=header, format="bgr8; jpeg compressed bgr8")
+    message.data.frombytes(cv2.imencode(".jpg", image)[1].tobytes())
     return message

@@ -11,6 +11,9 @@ from hypothesis import strategies as st
 from kcf_ros import PRESETS, Box, State, Tracker, TrackerConfig, preset_config
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.settings.presets import TUNED
+from kcf_ros.footage.staging import Clip, still
+from kcf_ros.offline.runs import Contender
+from kcf_ros.offline.staged import play
 from support import HOME, scene, walk
 
 tuned = pytest.mark.parametrize("preset", TUNED)
@@ -54,6 +57,21 @@ def test_a_still_target_stays_put_and_peaks_in_the_middle(preset):
     assert np.unravel_index(last.response.argmax(), last.response.shape) == tuple(
         side // 2 for side in last.response.shape
     )
+
+
+@pytest.mark.parametrize(("preset", "least"), [("kcf", 0.95), ("robust", 0.95), ("fast", 0.9)])
+@pytest.mark.parametrize("noise", [0, 3])
+def test_a_box_whose_colours_lie_off_centre_does_not_creep(preset, least, noise):
+    box = Box(92, 84, 60, 66)
+    shots = still(Clip([scene(HOME)], np.array([box]), 30), 30, 30, noise)
+    (take,) = play(shots, [Contender(preset, PRESETS[preset])])
+    assert take.scores()["iou_at_end"] > least
+
+
+@tuned
+def test_very_slow_motion_is_followed(preset):
+    boxes = [HOME.moved(index / 50, 0).resized(*[1.0004**index] * 2) for index in range(600)]
+    assert follow(preset, boxes)[1][-1].box.iou(boxes[-1]) > 0.85
 
 
 @tuned

@@ -31,6 +31,12 @@ def test_auc_on_real_footage(preset, sequences):
     assert one_pass["auc"] > AUC_FLOORS[preset]
 
 
+@pytest.mark.parametrize(("preset", "least"), [("kcf", 0.95), ("robust", 0.95), ("fast", 0.9)])
+def test_nothing_drifts_on_a_still_picture(preset, least, sequences):
+    (still,) = scores(preset, [*map(sequences, ("David3", "Lemming"))], "still")
+    assert still["iou_at_end"] > least
+
+
 @pytest.mark.parametrize("preset", ["kcf", "robust"])
 def test_loss_and_fusion_on_real_footage(preset, sequences):
     cover, late = scores(preset, [*map(sequences, NAMES)], "cover", "late-detector")

@@ -16,8 +16,8 @@ from footage_support import write_video
 from kcf_ros import PRESETS, Box
 from kcf_ros.footage.sequence import Sequence
 from kcf_ros.offline import track
+from kcf_ros.offline.bench import ALL_PROTOCOLS as PROTOCOLS
 from kcf_ros.offline.peers import has_peers
-from kcf_ros.offline.protocols import PROTOCOLS
 from support import scene, walk
 
 KCF = [sys.executable, "-m", "kcf_ros.entry", "kcf"]

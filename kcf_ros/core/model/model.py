@@ -13,7 +13,7 @@ from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame, resample
 from kcf_ros.core.model.colour import ColourModel
 from kcf_ros.core.model.constrained import ConstrainedFilter
-from kcf_ros.core.model.features import Features
+from kcf_ros.core.model.features import Features, shrink
 from kcf_ros.core.model.filters import Filter, KernelFilter, LinearFilter
 from kcf_ros.core.model.mean_shift import MeanShift
 from kcf_ros.core.model.response import find_peak
@@ -22,6 +22,9 @@ from kcf_ros.core.model.window import Window
 from kcf_ros.core.settings.tracker import TrackerConfig
 
 _MIN_SIDE = 4.0
+# The place last learnt must have changed by this much, in 1 - correlation. Learning the same view
+# again adds nothing but the model's own error, and that would walk the box off a still target.
+_NOVELTY = 0.01
 
 
 class Sample(NamedTuple):
@@ -66,6 +69,10 @@ class Model:
         self._train(self._describe(box, patch), (0.0, 0.0), 1.0)
         for count in range(config.filter.warps):
             self._train(self._describe(box, _warp(patch, count)), (0.0, 0.0), 1 / (count + 2))
+        # Colours that lie off the box's centre pull the peak, but the first box is right.
+        self._bias = (0.0, 0.0)
+        self._bias = self._find(self._describe(box, patch)).shift
+        self._learnt = box, _shading(frame, box)
 
     @property
     def separation(self) -> float:
@@ -81,8 +88,10 @@ class Model:
 
     def locate(self, frame: Frame, box: Box) -> Location:
         """Find the target in the window around a box."""
-        window = self.window
-        sample = self._describe(box, window.sample(frame, box))
+        return self._find(self._describe(box, self.window.sample(frame, box)))
+
+    def _find(self, sample: Sample) -> Location:
+        window, box = self.window, sample.box
         colour, distinction = None, 0.0
         if self._colour and sample.colours is not None:
             colour = self._colour.respond(sample.colours)
@@ -94,7 +103,7 @@ class Model:
         x, y = find_peak(response * window.prior)
         if self._colour and colour is not None:
             distinction = self._colour.distinction(colour, x, y)
-        shift = x / window.density, y / window.density
+        shift = x / window.density - self._bias[0], y / window.density - self._bias[1]
         peak = correlation.item(correlation.argmax())
         return Location(
             window.move(box, *shift), sample, shift, response, correlation, peak, distinction
@@ -118,7 +127,7 @@ class Model:
                 patch = self.window.sample(frame, sample.box.resized(factor_x, factor_y))
             return float(self._correlate(self._features.describe(patch)).max())
 
-        box = self._scale.estimate(frame, location.box, peak_at)
+        box = self._scale.estimate(frame, location.box, peak_at, self._is_new(frame))
         too_small = min(box.width, box.height) < self._min_side and box.area < location.box.area
         too_large = box.width > 1.5 * frame.width or box.height > 1.5 * frame.height
         too_thin = min(box.width, box.height) < self._min_side / 2
@@ -128,14 +137,19 @@ class Model:
     def learn(self, frame: Frame, location: Location, box: Box, belief: float) -> None:
         config = self._config.filter
         # One frame after the size is estimated, so that the two costs don't fall together.
-        if (self._age - 1) % config.interval:
+        if (self._age - 1) % config.interval or not self._is_new(frame):
             return
+        self._learnt = box, _shading(frame, box)
         sample, shift = location.sample, location.shift
         if not config.reuse_sample:
             sample, shift = self._describe(box, self.window.sample(frame, box)), (0.0, 0.0)
         self._train(sample, shift, config.learning_rate, belief)
         if self._features:
             self._features.learn(sample.patch)
+
+    def _is_new(self, frame: Frame) -> bool:
+        box, shading = self._learnt
+        return float(_shading(frame, box) @ shading) < 1 - _NOVELTY
 
     def _describe(self, box: Box, patch: np.ndarray) -> Sample:
         features_f = self._features.describe(patch) if self._features else None
@@ -186,6 +200,13 @@ def _make_scale(config: TrackerConfig, frame: Frame, box: Box) -> Scale | None:
         case "mean_shift":
             return MeanShift(frame, box)
     return None
+
+
+def _shading(frame: Frame, box: Box) -> np.ndarray:
+    """A box's light and dark, too coarse to show sensor noise, as a unit vector."""
+    grey = shrink(cv2.cvtColor(frame.sample(box, 24, 24), cv2.COLOR_BGR2GRAY), 4).ravel()
+    shading = grey - grey.sum() / grey.size
+    return shading / (shading @ shading + 1e-4) ** 0.5
 
 
 def _warp(patch: np.ndarray, seed: int) -> np.ndarray:

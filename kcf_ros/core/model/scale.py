@@ -22,8 +22,8 @@ PeakAt = Callable[[float, float], float]
 
 
 class Scale(Protocol):
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt) -> Box:
-        """Fit the box to the target, and learn from the result."""
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, may_learn: bool) -> Box:
+        """Fit the box to the target, and if allowed learn from the result."""
 
 
 def _axis(config: ScaleConfig, turn: int) -> tuple[int, float]:
@@ -38,7 +38,7 @@ class ScalePool:
         self._config = config
         self._turn = 0
 
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt) -> Box:
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, may_learn: bool) -> Box:
         config = self._config
         sign, gain = _axis(config, self._turn)
         self._turn += 1
@@ -93,16 +93,17 @@ class ScaleFilter:
             self._filters[sign] = LinearFilter(label_f, self._REGULARISATION)
             self._filters[sign].learn(self._describe(frame, box, sign), 1.0)
 
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt) -> Box:
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, may_learn: bool) -> Box:
         config = self._config
         sign, gain = _axis(config, self._turn)
         self._turn += 1
         sample_f = self._describe(frame, box, sign)
         response = self._fine.inverse(self._filters[sign].respond(sample_f))
         steps = find_peak(response)[0] / self._DENSITY * gain
-        learner = copy.copy(self._filters[sign])  # a snapshot may share the old one
-        learner.learn(self._fourier.recentre(sample_f, steps, 0), config.learning_rate)
-        self._filters = {**self._filters, sign: learner}
+        if may_learn:
+            learner = copy.copy(self._filters[sign])  # a snapshot may share the old one
+            learner.learn(self._fourier.recentre(sample_f, steps, 0), config.learning_rate)
+            self._filters = {**self._filters, sign: learner}
         factor = config.step**steps
         return box.resized(factor, factor**sign)
 

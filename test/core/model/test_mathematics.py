@@ -289,7 +289,7 @@ def test_search_map_peaks_where_a_sliding_window_does():
 @pytest.mark.parametrize("factor", [0.92, 1.0, 1.09])
 def test_scale_filter_measures_a_known_zoom(factor):
     estimator = ScaleFilter(preset_config("dsst").scale, Frame(scene(HOME)), HOME)
-    box = estimator.estimate(Frame(scene(HOME.resized(factor, factor))), HOME, None)
+    box = estimator.estimate(Frame(scene(HOME.resized(factor, factor))), HOME, None, True)
     assert box.width / HOME.width == pytest.approx(factor, abs=0.025)
 
 
@@ -297,10 +297,10 @@ def test_scale_pool_takes_the_best_scale_and_penalises_change():
     config = preset_config(
         "kcf", {"scale.count": 7, "scale.step": 1.05, "scale.penalty": 1, "scale.aspect": 0}
     ).scale
-    box = ScalePool(config).estimate(None, HOME, lambda x, y: 1 - np.log(x / 1.08) ** 2)
+    box = ScalePool(config).estimate(None, HOME, lambda x, y: 1 - np.log(x / 1.08) ** 2, True)
     assert box.width / HOME.width == pytest.approx(1.08)
     penalised = ScalePool(config.override({"penalty": 0.9}))
-    assert penalised.estimate(None, HOME, lambda x, y: 1 + 1e-4 * x) == pytest.approx(
+    assert penalised.estimate(None, HOME, lambda x, y: 1 + 1e-4 * x, True) == pytest.approx(
         HOME, abs=0.01
     )
 
@@ -316,7 +316,7 @@ def test_mean_shift_finds_a_disc_and_follows_its_size(step):
     estimator = MeanShift(disc(160, 30), box)
     for radius in range(30, 30 + 11 * step, step):
         for _ in range(3):
-            box = estimator.estimate(disc(170, radius), box, None)
+            box = estimator.estimate(disc(170, radius), box, None, True)
     assert box.centre == pytest.approx((170.5, 120.5), abs=2.5)
     assert 0.1 < (box.width / 76 - 1) * step < 0.45, "the disc changed by a third; ASMS is damped"
 

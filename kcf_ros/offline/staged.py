@@ -1,0 +1,115 @@
+"""The protocols that play staged scenes, and how they are scored."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from kcf_ros.core.tracker import State
+from kcf_ros.footage import staging
+from kcf_ros.footage.staging import Clip, Shot
+from kcf_ros.offline.metrics import mean
+from kcf_ros.offline.runs import Contender
+
+_HIDDEN, _PLAIN = 0.05, 0.9  # shares of the target that show
+_GRACE, _END = 0.25, 0.75  # seconds
+_WRONG_IOU, _HELD_IOU = 0.1, 0.25
+
+Scene = Callable[[Clip, Clip], Iterator[Shot]]  # from the target's clip and another
+
+
+class Take(NamedTuple):
+    """One tracker's answers to one scene, frame by frame."""
+
+    stamps: np.ndarray
+    shown: np.ndarray
+    reported: np.ndarray
+    overlaps: np.ndarray
+
+    def scores(self) -> dict[str, float | None]:
+        stamps, reported = self.stamps, self.reported > 0
+        last_seen = np.maximum.accumulate(np.where(self.shown >= _HIDDEN, stamps, 0))
+        plain, end = self.shown > _PLAIN, stamps > stamps[-1] - _END
+        held = reported & (self.overlaps > _HELD_IOU)
+        return {
+            "phantom": mean(reported[stamps - last_seen > _GRACE]),
+            "wrong": mean((reported & (self.overlaps < _WRONG_IOU))[plain]),
+            "held": mean(held[plain]),
+            "held_at_end": mean(held[plain & end]),
+            "iou_at_end": mean((reported * self.overlaps)[plain & end]),
+        }
+
+
+def play(shots: Iterable[Shot], contenders: list[Contender]) -> list[Take]:
+    """All contenders see each frame in turn, so that it is rendered once."""
+    trackers = [contender.create(admits_loss=True) for contender in contenders]
+    rows: list[list[tuple[float, ...]]] = [[] for _ in trackers]
+    for index, (stamp, image, label, shown) in enumerate(shots):
+        for tracker, answers in zip(trackers, rows, strict=True):
+            if index:
+                result = tracker.update(image, stamp)
+                answers.append(
+                    (stamp, shown, result.state is not State.LOST, result.box.iou(label))
+                )
+            else:
+                tracker.init(image, label, stamp)
+    return [Take(*np.transpose(answers)) for answers in rows]
+
+
+class Staged(NamedTuple):
+    title: str
+    scenes: dict[str, Scene]
+
+    def score(self, sequences: list[list[Take]]) -> dict[str, Any]:
+        """Sequences count equally in a variant, and variants in the whole."""
+        variants = {
+            name: _means([takes[index].scores() for takes in sequences])
+            for index, name in enumerate(self.scenes)
+        }
+        scores = _means([*variants.values()])
+        if len(variants) == 1:
+            return scores
+        phantoms = [each["phantom"] for each in variants.values() if "phantom" in each]
+        worst = {"worst_phantom": max(phantoms)} if phantoms else {}
+        return {**scores, **worst, "variants": variants}
+
+
+def _means(rows: list[Any]) -> dict[str, Any]:
+    columns = {
+        key: [row[key] for row in rows if row.get(key) is not None] for row in rows for key in row
+    }
+    return {key: mean(values) for key, values in columns.items() if values}
+
+
+STAGED = {
+    "passer": Staged(
+        "Something passes in front",
+        {
+            f"{slide} s slide, {stay} s stay, {rate} fps": partial(
+                staging.passer, slide=slide, stay=stay, rate=rate
+            )
+            for slide, stay, rate in (
+                (0.2, 0.3, 30),
+                (0.6, 3, 30),
+                (2, 1.5, 30),
+                (0.6, 1, 10),
+                (1, 1, 60),
+            )
+        },
+    ),
+    "away": Staged(
+        "The view pans away and back",
+        {
+            f"{pan} s pan, {stay} s stay, {rate} fps": partial(
+                staging.away, pan=pan, stay=stay, rate=rate
+            )
+            for pan, stay, rate in ((1, 1, 30), (0.5, 5, 30), (1, 3, 10))
+        },
+    ),
+    "still": Staged(
+        "A still picture with noise", {"30 fps": lambda clip, _: staging.still(clip, 30)}
+    ),
+}
