@@ -23,8 +23,10 @@ from vision_msgs.msg import BoundingBox2D, Detection2DArray
 from kcf_ros import Box
 from kcf_ros.core.settings.presets import TUNED
 from kcf_ros.footage.scene import builtin_scene
+from kcf_ros.messages.boxes import to_box
+from kcf_ros.messages.stamps import seconds
 from kcf_ros.ros.images import to_compressed, to_message
-from kcf_ros.ros.messages import box_message, detection_message, seconds, to_box
+from kcf_ros.ros.messages import box_message, detection_message
 
 SCENE = builtin_scene(320, 240)
 FIRST, BOX = next(SCENE.frames()), SCENE.first_label()[1]

@@ -25,9 +25,11 @@ from kcf_ros.footage.labels import parse_box
 from kcf_ros.footage.output import check_outputs, video_file
 from kcf_ros.footage.scene import builtin_scene, find_face
 from kcf_ros.footage.sequence import Sequence, open_footage, open_sequence
+from kcf_ros.messages.boxes import to_box
+from kcf_ros.messages.stamps import seconds
 from kcf_ros.parameters import NODE_NAME
 from kcf_ros.ros.images import to_array, to_message
-from kcf_ros.ros.messages import detection_message, seconds, to_box
+from kcf_ros.ros.messages import detection_message
 from kcf_ros.ros.runner import run
 
 _DETECTOR_INTERVAL, _DETECTOR_DELAY = 10, 9  # in frames: 3 Hz, and 300 ms late

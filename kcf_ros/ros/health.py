@@ -11,7 +11,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
 from std_msgs.msg import Header
 
-from kcf_ros.ros.messages import seconds, status_entry
+from kcf_ros.messages.stamps import seconds
+from kcf_ros.ros.messages import status_entry
 
 _REPEAT_SECONDS = 10.0
 

@@ -16,9 +16,10 @@ from kcf_ros.core.geometry.camera import Camera
 from kcf_ros.core.geometry.depth import target_depth
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.tracker import State
+from kcf_ros.messages.calibration import to_camera
+from kcf_ros.messages.stamps import seconds
 from kcf_ros.parameters import NodeConfig
 from kcf_ros.ros.images import to_array
-from kcf_ros.ros.messages import seconds, to_camera
 
 _METRES = {"16UC1": 0.001, "mono16": 0.001, "32FC1": 1.0}
 

@@ -18,11 +18,12 @@ from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
 from kcf_ros.drawing import view_zoom
+from kcf_ros.messages.boxes import to_box, to_detection, to_detections
+from kcf_ros.messages.stamps import detections_stamp, seconds
 from kcf_ros.parameters import NODE_NAME, Parameters
 from kcf_ros.ros.health import Health
 from kcf_ros.ros.images import to_frame
 from kcf_ros.ros.inputs import Input
-from kcf_ros.ros.messages import seconds, to_box, to_detection, to_detections
 from kcf_ros.ros.outputs import Outputs
 from kcf_ros.ros.parameter_server import ParameterServer
 from kcf_ros.ros.runner import run
@@ -168,11 +169,7 @@ class TrackerNode(LifecycleNode):
         self._tracker.pick(detection.box, seconds(message.header), detection.class_id, message.id)
 
     def _on_detector(self, message: Any) -> None:
-        detections = to_detections(message, self._health.warn)
-        # Some detectors stamp only the entries.
-        first = message.detections[0] if message.detections else message
-        stamp = seconds(message.header) or seconds(getattr(first, "header", message.header))
-        self._tracker.detect(detections, stamp)
+        self._tracker.detect(to_detections(message, self._health.warn), detections_stamp(message))
 
     def _on_click(self, point: Point) -> None:
         if not self._tracker.history:

@@ -6,7 +6,8 @@ from rig import header_at
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
-from kcf_ros.ros.messages import detection_message, to_box
+from kcf_ros.messages.boxes import to_box
+from kcf_ros.ros.messages import detection_message
 from support import HOME, scene
 
 PATTERNS = ("rggb", "bggr", "gbrg", "grbg")

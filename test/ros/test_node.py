@@ -18,8 +18,9 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from kcf_ros import Box, State
 from kcf_ros.core.settings.presets import TUNED
 from kcf_ros.drawing import STATE_COLOURS
+from kcf_ros.messages.boxes import to_box
 from kcf_ros.ros.images import to_array
-from kcf_ros.ros.messages import box_message, detection_message, to_box
+from kcf_ros.ros.messages import box_message, detection_message
 from support import HOME, scene, walk
 
 FAR = Box(230, 150, 48, 56)

@@ -1,0 +1,1 @@
+"""From anything with a ROS message's fields to the core's types. Imports no ROS."""
