@@ -10,6 +10,9 @@ import numpy as np
 
 from kcf_ros.core.imaging.boxes import Box
 
+_MAX_ERROR = 1.0  # pixels between a point and the image of its ray
+_OUTWARDS = np.linspace(0, 1, 16)[:, None]
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -21,8 +24,11 @@ class Camera:
     view: Box
     rotation: np.ndarray  # from the rays of these pixels to the optical frame
 
-    def ray(self, x: float, y: float, bounds: Box) -> np.ndarray:
-        """The unit vector through a point of a frame: x right, y down, z ahead."""
+    def ray(self, x: float, y: float, bounds: Box) -> np.ndarray | None:
+        """The unit vector through a point of a frame: x right, y down, z ahead.
+
+        None where the lens model has no inverse, as in corners that the calibration never saw.
+        """
         # The ratio of sizes is the binning. Calibrations put pixel centres on integers.
         pixel = (
             self.view.x + x * self.view.width / bounds.width - 0.5,
@@ -39,5 +45,17 @@ class Camera:
             plane = undistort(
                 point, self.matrix, self.distortion, R=np.eye(3), P=np.eye(3), criteria=criteria
             )
+        if not self._leads_to(plane[0, 0], pixel):
+            return None
         ray = self.rotation @ (*plane[0, 0], 1.0)
-        return ray / np.linalg.norm(ray)
+        ray /= np.linalg.norm(ray)
+        return ray if ray[2] > 1e-3 else None
+
+    def _leads_to(self, plane: np.ndarray, pixel: tuple[float, float]) -> bool:
+        """From the axis out to this ray, the image moves only outwards, and ends on the pixel."""
+        points = np.column_stack((_OUTWARDS * plane, np.ones(len(_OUTWARDS))))[None]
+        project: Any = cv2.fisheye.projectPoints if self.is_fisheye else cv2.projectPoints
+        still = np.zeros(3)
+        path = project(points, still, still, self.matrix, self.distortion)[0].reshape(-1, 2)
+        radii = np.linalg.norm(path - path[0], axis=1)
+        return bool(np.linalg.norm(path[-1] - pixel) < _MAX_ERROR and np.diff(radii).min() > -1e-6)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import NamedTuple
+
 import numpy as np
 
 from kcf_ros.core.imaging.boxes import Box
@@ -15,6 +17,11 @@ _WEIGHTS /= _WEIGHTS.sum()
 _THICKNESS = 0.06  # depths within this ratio of each other are one surface
 
 
+class Depth(NamedTuple):
+    values: np.ndarray
+    unit: float  # in metres
+
+
 def target_depth(depth: np.ndarray, box: Box) -> float | None:
     """The depth of the surface that fills a box's middle and not its surroundings, if any does."""
     centre_x, centre_y = box.centre
@@ -25,6 +32,8 @@ def target_depth(depth: np.ndarray, box: Box) -> float | None:
     )
     values = depth[rows.clip(0, depth.shape[0] - 1)[:, None], columns.clip(0, depth.shape[1] - 1)]
     valid = shown & np.isfinite(values) & (values > 0)
+    if values.dtype.kind == "u":  # some sensors mark a hole with the largest value
+        valid &= values < np.iinfo(values.dtype).max
     inner = values[valid & _INSIDE].astype(float)
     if not inner.size:
         return None

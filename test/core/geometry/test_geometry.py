@@ -20,6 +20,18 @@ def test_a_ray_undoes_the_projection(is_fisheye):
     assert ray == pytest.approx(point / np.linalg.norm(point), abs=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("distortion", "is_fisheye"),
+    [([-0.4, 0, 0, 0], False), ([-0.9, 0.3, 0, 0], False), ([-0.5, 0, 0, 0], True)],
+)
+def test_no_ray_beyond_the_fold_of_a_lens_model(distortion, is_fisheye):
+    bounds = Box(0, 0, 640, 480)
+    camera = Camera(MATRIX, np.array(distortion, float), is_fisheye, bounds, np.eye(3))
+    assert camera.ray(330.5, 235.5, bounds) == pytest.approx([0, 0, 1])
+    assert camera.ray(400, 300, bounds) is not None
+    assert camera.ray(5, 5, bounds) is None
+
+
 def wall(target, columns=slice(100, 160)):
     depth = np.full((240, 320), 5.0, np.float32)
     depth[60:180, columns] = target
@@ -36,6 +48,10 @@ def test_depth_is_the_targets_and_not_the_backgrounds_or_the_holes():
     behind_pole = wall(2.0)
     behind_pole[:, 126:134] = 1.0
     assert target_depth(behind_pole, BOX) == 2
+
+
+def test_a_saturated_depth_is_a_hole():
+    assert target_depth(wall(65535).astype(np.uint16), BOX) is None
 
 
 @pytest.mark.parametrize("hole", [0, np.nan, np.inf])
