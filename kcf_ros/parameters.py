@@ -45,15 +45,21 @@ class NodeConfig(Group):
     )
     image_geometry: str = setting(
         "auto",
-        "Whether frames still have the lens's distortion. `auto` takes a topic with `rect` in its "
-        "name as rectified.",
+        "Whether frames still have the lens's distortion. `auto` takes a topic with the word "
+        "`rect`, `rectified` or `undistorted` in its name as rectified.",
         choices=("auto", "raw", "rectified"),
     )
     stall_timeout: float = setting(
-        1.0, "Seconds of wall time without a frame before the target is reported gone.", (0.1, 3600)
+        1.0,
+        "Seconds of wall time without a frame before the target is reported gone. A slow camera "
+        "gets 2.5 of its own periods.",
+        (0.1, 3600),
     )
     depth_max_age: float = setting(
-        0.2, "The most seconds between the stamps of a frame and its depth image.", (0, 60)
+        0.02,
+        "The most seconds between the stamps of a frame and its depth image. Half the period of "
+        "the faster stream is a limit too.",
+        (0, 60),
     )
     debug: DebugConfig = DebugConfig()
 

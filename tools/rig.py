@@ -48,8 +48,11 @@ def header_at(seconds: float) -> Header:
 class Rig:
     """Topic names are relative to its namespace; `~/` stands for the tracker's."""
 
-    def __init__(self, namespace: str | None = None) -> None:
+    def __init__(
+        self, namespace: str | None = None, defaults: Mapping[str, object] | None = None
+    ) -> None:
         start_ros()
+        self._defaults = defaults or {}  # parameters of every tracker that it launches
         self.namespace = namespace or f"/rig_{os.getpid()}_{next(_NUMBERS)}"
         self.node = rclpy.create_node("rig", namespace=self.namespace)
         self.executor = SingleThreadedExecutor()
@@ -103,7 +106,7 @@ class Rig:
     ) -> "Rig":
         values = [
             part
-            for name, value in (parameters or {}).items()
+            for name, value in {**self._defaults, **(parameters or {})}.items()
             for part in ("-p", f"{name}:={value}")
         ]
         command = [*program, "--ros-args", "-r", f"__ns:={self.namespace}", *arguments, *values]

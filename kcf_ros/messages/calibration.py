@@ -2,12 +2,24 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 import numpy as np
 
 from kcf_ros.core.geometry.camera import Camera
 from kcf_ros.core.imaging.boxes import Box
+
+_RECTIFIED = {"rect", "rectified", "undistorted"}
+
+
+def is_rectified_topic(topic: str) -> bool:
+    return not _RECTIFIED.isdisjoint(re.findall("[a-z]+", topic.lower()))
+
+
+def is_calibrated(info: Any, is_rectified: bool) -> bool:
+    """A driver that has no calibration sends zeros, as the message's definition asks."""
+    return bool(info.k[0] or (is_rectified and info.p[0]))
 
 
 def to_camera(info: Any, is_rectified: bool) -> Camera:

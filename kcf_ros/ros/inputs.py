@@ -79,6 +79,23 @@ class Input:
             self._node.destroy_subscription(self._subscription)
         self._subscription = self._choice = None
 
+    def mismatch(self) -> str | None:
+        """Why a publisher isn't heard, if that won't mend by itself."""
+        for info in self._node.get_publishers_info_by_topic(self.topic):
+            if info.topic_type not in self._types:
+                is_yolo = info.topic_type == "yolo_msgs/msg/DetectionArray"
+                return (
+                    f"{self.topic} is published as {info.topic_type}, but must be "
+                    f"{' or '.join(self._types)}"
+                    f"{'; source the workspace of yolo_msgs to read that too' if is_yolo else ''}"
+                )
+            if self._choice and self._types[info.topic_type] is not self._choice[0]:
+                return f"{self.topic} is published as {' and '.join(self._types)}; only one is read"
+            is_best_effort = info.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT
+            if is_best_effort and self._reliability == "reliable":
+                return f"{self.topic} is published best effort, but image_reliability is reliable"
+        return None
+
     def describe(self) -> str:
         """What a user needs to see why nothing arrives."""
         publishers = [

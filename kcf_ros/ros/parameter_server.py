@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -12,11 +13,13 @@ from rcl_interfaces.msg import (
     ParameterDescriptor,
     SetParametersResult,
 )
+from rcl_interfaces.srv import SetParameters
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from kcf_ros.core.settings.fields import Rule, SettingError
 from kcf_ros.parameters import Parameters, misspellings
+from kcf_ros.ros.services import Answer, intercept
 
 
 class ParameterServer:
@@ -30,20 +33,36 @@ class ParameterServer:
         for name, value, rule in self.current.walk():
             initial = _parameter(name, value).value
             node.declare_parameter(name, initial, _describe(value, rule), ignore_override=True)
-        self._known = {name for name, _, _ in self.current.walk()}
+        self._types = {name: type(value) for name, value, _ in self.current.walk()}
         self._is_publishing = False
         self._publish()
         # Humble has no callback for after a change, and a guard condition runs right after one.
         self._changed = node.create_guard_condition(self._apply)
         node.add_on_set_parameters_callback(self._check)
+        intercept(node, SetParameters, self._set_together)
+
+    def _set_together(self, answer: Answer, request: Any, response: Any) -> Any:
+        """`ros2 param load` has each value judged alone, but some only fit once others are set.
+
+        So try them as a whole first. If that is refused, each still gets its own answer.
+        """
+        ours = [message for message in request.parameters if message.name in self._types]
+        if len(ours) > 1:
+            self._node.set_parameters_atomically([*map(Parameter.from_parameter_msg, ours)])
+        return answer(request, response)
 
     def _check(self, parameters: list[Parameter]) -> SetParametersResult:
-        ours = [parameter for parameter in parameters if parameter.name in self._known]
+        ours = [parameter for parameter in parameters if parameter.name in self._types]
         if self._is_publishing or not ours:
             return SetParametersResult(successful=True)
         if unset := [parameter.name for parameter in ours if parameter.value is None]:
             return SetParametersResult(successful=False, reason=f"{unset[0]} can't be deleted")
         explicit = {**self._explicit, **_values(ours)}
+        for name in (parameter.name for parameter in ours):
+            # `ros2 param` sends 1e-05 as text, even from its own dump.
+            if self._types[name] is float and isinstance(explicit[name], str):
+                with contextlib.suppress(ValueError):
+                    explicit[name] = float(explicit[name])
         try:
             self.current = Parameters.resolve(explicit)
         except SettingError as error:

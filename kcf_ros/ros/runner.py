@@ -27,13 +27,7 @@ def run(make_node: Callable[[], Node], is_done: Callable[[], bool] = lambda: Fal
         executor.add_node(node)
         try:
             while not signals and not is_done():
-                try:
-                    executor.spin_once()
-                except RuntimeError as error:
-                    # rclpy lets a request for an impossible lifecycle transition raise.
-                    if "transition" not in str(error).lower():
-                        raise
-                    node.get_logger().warning("an impossible lifecycle transition is ignored")
+                executor.spin_once()
         finally:
             node.destroy_node()
     finally:

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import importlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from geometry_msgs.msg import Point
 from rclpy.clock import Clock, ClockType
 from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
+from kcf_ros.core.fusion.track import Target
 from kcf_ros.drawing import view_zoom
 from kcf_ros.messages.boxes import to_box, to_detection, to_detections
+from kcf_ros.messages.calibration import is_rectified_topic
 from kcf_ros.messages.stamps import detections_stamp, seconds
 from kcf_ros.parameters import NODE_NAME, Parameters
 from kcf_ros.ros.health import Health
@@ -27,7 +31,9 @@ from kcf_ros.ros.inputs import Input
 from kcf_ros.ros.outputs import Outputs
 from kcf_ros.ros.parameter_server import ParameterServer
 from kcf_ros.ros.runner import run
+from kcf_ros.ros.services import refuse_impossible_transitions
 from kcf_ros.ros.spatial import Spatial
+from kcf_ros.ros.watchdog import Watchdog
 
 _WATCH_PERIOD = 0.2
 _LIGHT_BYTES = 256_000  # best effort delivers a frame of this size between processes of one host
@@ -35,23 +41,28 @@ _SILENCE_WARNING = 3.0  # seconds; discovery alone may take one or two
 
 
 class TrackerNode(LifecycleNode):
-    def __init__(self) -> None:
-        super().__init__(NODE_NAME)
+    def __init__(self, overrides: Sequence[Parameter] = ()) -> None:
+        super().__init__(NODE_NAME, parameter_overrides=list(overrides))
         # First, because Kilted calls destroy_node even if a bad parameter ends this constructor.
-        self._outputs = Outputs(self)
-        parameters = ParameterServer(self, self._reconfigure).current
+        self._health = health = Health(self)
+        self._outputs = Outputs(self, health)
+        parameters = ParameterServer(self, health.contain("a setting")(self._reconfigure)).current
         self._config = parameters.node
-        self._health = Health(self)
-        self._tracker = MultiTracker(parameters.tracker, parameters.fusion, self._health.warn)
-        self._spatial = Spatial()
+        self._tracker = MultiTracker(
+            parameters.tracker, parameters.fusion, health.warn, health.note_error
+        )
+        self._spatial = Spatial(self, health, parameters)
+        self._watchdog = Watchdog()
         self._inputs: list[Input] = []  # empty unless active; the camera comes first
         self._frame_id = ""
+        self._view_zoom: float | None = None  # of the debug image, which outlasts a stall on screen
         self._frames_are_light = False
         self._activity = "IDLE"
         self.create_service(Trigger, "~/reset", self._on_reset)
+        refuse_impossible_transitions(self)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time stops with its camera
-        self.create_timer(_WATCH_PERIOD, self._watch, clock=steady)
-        self.create_timer(1.0, self._report, clock=steady)
+        self.create_timer(_WATCH_PERIOD, health.contain("the watchdog")(self._watch), clock=steady)
+        self.create_timer(1.0, health.contain("/diagnostics")(self._report), clock=steady)
         if self._config.autostart:
             self.trigger_configure()
             self.trigger_activate()
@@ -73,6 +84,7 @@ class TrackerNode(LifecycleNode):
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._pause()
         self._tracker.reset()
+        self._view_zoom = None
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_cleanup
@@ -85,6 +97,7 @@ class TrackerNode(LifecycleNode):
 
     def _subscribe(self) -> None:
         def add(topic: str, types: list[type], handle: Callable[[Any], None], **qos: Any) -> None:
+            @self._health.contain(f"reading {topic}")
             def guarded(message: Any) -> None:
                 try:
                     handle(message)
@@ -106,31 +119,38 @@ class TrackerNode(LifecycleNode):
         add("camera_info", [CameraInfo], self._on_camera_info, may_be_latched=True)
         add("~/init_bbox", [BoundingBox2D], lambda box: self._tracker.pick(to_box(box)), depth=100)
         add("~/init_detection", [Detection2D], self._on_init_detection, depth=100)
-        add("~/debug/image_mouse_left", [Point], self._on_click)
+        for view in ("~/debug/image", "~/debug/image/compressed"):
+            add(f"{view}_mouse_left", [Point], self._on_click)
         detector_types = [Detection2DArray]
         with contextlib.suppress(ImportError):
             detector_types.append(importlib.import_module("yolo_msgs.msg").DetectionArray)
         add("~/detector", detector_types, self._on_detector)
         self._health.restart()
+        self._watchdog = Watchdog()
 
     def _unsubscribe(self) -> None:
         while self._inputs:
             self._inputs.pop().close()
 
     def _pause(self) -> None:
-        self._unsubscribe()
-        self._withdraw()
+        with self._health.contain("pausing"):  # rclpy would swallow an error without a word
+            self._unsubscribe()
+            self._withdraw()
 
     def _withdraw(self) -> None:
         """Tell consumers that the last box no longer holds. The target itself is kept."""
+        self._tracker.interrupt()
+        self._spatial.interrupt()
         if self._outputs.has_target:
             header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
             self._outputs.publish_targets(header, [], {})
+            self._spatial.withdraw(header)
 
     def _reconfigure(self, parameters: Parameters) -> None:
         old, new = self._config, parameters.node
         self._config = new
         self._tracker.configure(parameters.tracker, parameters.fusion)
+        self._spatial.configure(parameters)
         inputs = ("image_transport", "image_reliability", "image_geometry")
         if self._inputs and any(getattr(old, name) != getattr(new, name) for name in inputs):
             self._unsubscribe()
@@ -143,13 +163,20 @@ class TrackerNode(LifecycleNode):
         except ValueError:
             self._health.count_frame(header, None)
             raise
-        targets = self._tracker.update(frame, seconds(header))
-        positions = self._spatial.positions(header, frame.bounds, targets, self._config)
-        self._outputs.publish_targets(header, targets, positions)
-        if targets:
-            self._outputs.publish_bearing(header, targets[0], frame.bounds, self._spatial)
+        # Whatever fails, the frame is answered, or consumers would keep the last box.
+        targets: Sequence[Target] = []
+        fix = None
+        with self._health.contain("tracking"):
+            targets = self._tracker.update(frame, seconds(header))
+        with self._health.contain("locating"):
+            fix = self._spatial.locate(header, self._tracker.history.newest, targets)
+        self._outputs.publish_targets(header, targets, fix.positions if fix else {})
+        if fix:
+            self._spatial.publish(fix)
+        self._watchdog.feed()
         self._health.count_frame(header, time.perf_counter() - started)
         self._frame_id = header.frame_id
+        self._view_zoom = view_zoom(frame, self._config.debug.max_side)
         self._frames_are_light = (
             isinstance(message, CompressedImage) and len(message.data) < _LIGHT_BYTES
         )
@@ -159,7 +186,7 @@ class TrackerNode(LifecycleNode):
 
     def _on_camera_info(self, message: CameraInfo) -> None:
         geometry = self._config.image_geometry
-        by_name = "rect" in self._inputs[0].topic.replace("/", "_").split("_")
+        by_name = is_rectified_topic(self._inputs[0].topic)
         self._spatial.set_camera(
             message, by_name if geometry == "auto" else geometry == "rectified"
         )
@@ -172,18 +199,22 @@ class TrackerNode(LifecycleNode):
         self._tracker.detect(to_detections(message, self._health.warn), detections_stamp(message))
 
     def _on_click(self, point: Point) -> None:
-        if not self._tracker.history:
+        if (zoom := self._view_zoom) is None:
             raise ValueError("no frame has come yet")
-        zoom = view_zoom(self._tracker.history.newest.frame, self._config.debug.max_side)
         self._tracker.pick_at(point.x / zoom, point.y / zoom, self._config.debug.click_size / zoom)
 
     def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._tracker.reset()
+        self._spatial.interrupt()
         response.success, response.message = True, "all targets dropped"
         return response
 
+    @property
+    def _is_stalled(self) -> bool:
+        return bool(self._inputs) and self._watchdog.is_stalled(self._config.stall_timeout)
+
     def _watch(self) -> None:
-        if self._inputs and self._health.silence > self._config.stall_timeout:
+        if self._is_stalled:
             self._withdraw()
             # On a lossy link a reliable stream stands still for seconds, waiting for a repair.
             self._inputs[0].is_lossy |= self._frames_are_light
@@ -191,14 +222,26 @@ class TrackerNode(LifecycleNode):
             subscription.refresh()
 
     def _report(self) -> None:
-        silence, fault = self._health.silence, None
-        if self._inputs and silence > self._config.stall_timeout:
-            fault = f"no usable frame for {silence:.0f} s on {self._inputs[0].describe()}"
+        for subscription in self._inputs:
+            if mismatch := subscription.mismatch():
+                self._health.warn(mismatch)
+        silence, stall = self._watchdog.silence, None
+        if self._is_stalled:
+            stall = f"no usable frame for {silence:.0f} s on {self._inputs[0].describe()}"
             if silence > _SILENCE_WARNING:
-                self._health.warn(fault)
-        self._health.report(self._activity if self._inputs else "INACTIVE", fault)
+                self._health.warn(stall)
+        elif self._inputs:
+            self._spatial.check()
+        self._health.report(self._activity if self._inputs else "INACTIVE", stall)
 
 
 def main() -> int:
-    run(TrackerNode)
+    # The launch file's. As ROS arguments they would merge into a section of the parameter file,
+    # and lose to any section after it.
+    parser = argparse.ArgumentParser(prog="tracker_node", allow_abbrev=False)
+    parser.add_argument("--preset", help="beats any parameter file")
+    parser.add_argument("--use-sim-time", action=argparse.BooleanOptionalAction, help="likewise")
+    given = vars(parser.parse_known_args()[0])
+    overrides = [Parameter(name, value=value) for name, value in given.items() if value is not None]
+    run(lambda: TrackerNode(overrides))
     return 0

@@ -1,18 +1,19 @@
 import pytest
 from rig import Rig
+from ros_support import PATIENT
 
 
 @pytest.fixture
 def rig():
     """No node yet."""
-    with Rig() as made:
+    with Rig(defaults=PATIENT) as made:
         yield made
         assert "Traceback" not in made.log, made.log
 
 
 @pytest.fixture(scope="module")
 def shared_rig():
-    with Rig() as made:
+    with Rig(defaults=PATIENT) as made:
         yield made.launch({"debug.rate": 1000, "debug.max_side": 320}).connect()
 
 

@@ -2,6 +2,8 @@
 
 import cv2
 import numpy as np
+from lifecycle_msgs.msg import Transition
+from lifecycle_msgs.srv import ChangeState
 from rig import header_at
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
@@ -10,6 +12,8 @@ from kcf_ros.messages.boxes import to_box
 from kcf_ros.ros.messages import detection_message
 from support import HOME, scene
 
+# A test's camera pauses whenever the test waits, and on a busy machine that would be a stall.
+PATIENT = {"stall_timeout": 3600}
 PATTERNS = ("rggb", "bggr", "gbrg", "grbg")
 COLOUR = [
     *(f"{name}{bits}" for name in ("rgb", "bgr", "rgba", "bgra") for bits in (8, 16)),
@@ -79,6 +83,27 @@ def start(rig, image=None, box=HOME, topic="image"):
     rig.show(image, topic=topic)
     rig.pick(box)
     return rig.wait(lambda: rig.show(image, topic=topic).detections, "the target")[0]
+
+
+def health(rig, reports, condition):
+    """The node's next entry in /diagnostics that meets a condition."""
+
+    def ours():
+        entries = (entry for report in reports for entry in report.status)
+        name = f"{rig.namespace}/kcf_tracker"
+        return next((one for one in entries if one.hardware_id == name and condition(one)), None)
+
+    reports.clear()
+    return rig.wait(ours, "diagnostics")
+
+
+def values(entry):
+    return {pair.key: pair.value for pair in entry.values}
+
+
+def change(rig, *transitions):
+    for transition in transitions:
+        assert rig.call("~/change_state", ChangeState, transition=Transition(id=transition)).success
 
 
 def overlap(answer, box):

@@ -4,27 +4,11 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from rig import header_at
-from ros_support import compress, detections, encode, overlap, start
+from ros_support import compress, detections, encode, health, overlap, start, values
 from sensor_msgs.msg import CompressedImage, Image
-from vision_msgs.msg import Detection2DArray
+from vision_msgs.msg import BoundingBox2D, Detection2DArray
 
 from support import HOME, scene
-
-
-def health(rig, reports, condition):
-    def ours():
-        entries = (entry for report in reports for entry in report.status)
-        return next(
-            (entry for entry in entries if rig.namespace + "/" in entry.name and condition(entry)),
-            None,
-        )
-
-    reports.clear()
-    return rig.wait(ours, "diagnostics")
-
-
-def values(entry):
-    return {pair.key: pair.value for pair in entry.values}
 
 
 def test_auto_follows_a_camera_that_restarts_with_other_qos(rig):
@@ -52,11 +36,27 @@ def test_a_best_effort_detector_is_heard(rig):
 
 def test_silence_is_explained_with_the_topic_and_its_publishers(rig):
     rig.node.create_publisher(Image, "front", qos_profile_sensor_data)
-    rig.launch({"image_reliability": "reliable"}, ["-r", "image:=front"])
+    rig.node.create_publisher(Image, "depth", qos_profile_sensor_data)
+    rig.launch({"image_reliability": "reliable", "stall_timeout": 1}, ["-r", "image:=front"])
     rig.wait(lambda: "BEST_EFFORT" in rig.log, "a warning that names the publisher")
+    rig.wait(lambda: "depth is published best effort" in rig.log, "a warning about the depth")
     assert "no usable frame" in rig.log
     assert f"{rig.namespace}/front (subscribed RELIABLE)" in rig.log
     assert f"{rig.namespace}/rig (sensor_msgs/msg/Image, BEST_EFFORT" in rig.log
+
+
+def test_a_publisher_of_another_type_is_named_on_any_input(rig):
+    topics = ["kcf_tracker/detector", "kcf_tracker/init_detection", "depth", "camera_info"]
+    for topic in topics:
+        rig.node.create_publisher(BoundingBox2D, topic, 1)
+    reports = rig.launch().listen("/diagnostics", DiagnosticArray)
+    for topic in topics:
+        text = f"{topic} is published as vision_msgs/msg/BoundingBox2D, but must be "
+        rig.wait(lambda text=text: text in rig.log, f"a warning about {topic}")
+    assert "but must be vision_msgs/msg/Detection2DArray" in rig.log
+    entry = health(rig, reports, lambda entry: entry.level == DiagnosticStatus.WARN)
+    assert "is published as" in entry.message
+    assert entry.name == f"kcf_tracker: {rig.namespace[1:]} tracking"
 
 
 def test_a_stalled_camera_withdraws_the_target_until_frames_return(rig):

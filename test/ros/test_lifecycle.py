@@ -6,16 +6,15 @@ import signal
 import pytest
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState, GetState
-from rcl_interfaces.srv import DescribeParameters
-from ros_support import encode, overlap, start
+from rcl_interfaces.srv import DescribeParameters, SetParameters
+from rclpy.parameter import Parameter
+from rig import NODE
+from ros_support import change, encode, overlap, start
 from sensor_msgs.msg import Image
 
 from kcf_ros import PRESETS
+from kcf_ros.parameters import Parameters
 from support import HOME, ROOT, scene, walk
-
-
-def change(rig, transition):
-    assert rig.call("~/change_state", ChangeState, transition=Transition(id=transition)).success
 
 
 def image_subscriptions(rig):
@@ -81,6 +80,39 @@ def test_live_changes_keep_the_target_and_bad_ones_are_refused(rig):
         assert overlap(answer, box) > 0.8 and answer.detections[0].id == first.id
 
 
+def load(rig, values):
+    """As `ros2 param load` does. Returns the names that were refused."""
+    messages = [Parameter(name, value=value).to_parameter_msg() for name, value in values]
+    results = rig.call("~/set_parameters", SetParameters, parameters=messages).results
+    return [
+        name for (name, _), result in zip(values, results, strict=True) if not result.successful
+    ]
+
+
+def test_a_dump_loads_whole_in_any_order(rig):
+    rig.launch()
+    detector = {"detector.letterbox": True, "detector.width": 640, "detector.height": 640}
+    for index, preset in enumerate(["dat", "mosse", "csr_dcf", "asms", "robust", "mosse", "kcf"]):
+        settings = {"preset": preset, **detector}
+        dump = {name: value for name, value, _ in Parameters.resolve(settings).walk()}
+        dump["detector.classes"] = ["person"]
+        assert not load(rig, sorted(dump.items(), reverse=index % 2))
+        for name in ("preset", "filter.kind", "window.cell_size", "detector.letterbox"):
+            assert rig.get(name) == dump[name]
+    mixed = [("scale.count", 4), ("filter.regularisation", "1e-05"), ("lost_timeout", "soon")]
+    assert load(rig, mixed) == ["scale.count", "lost_timeout"]
+    rig.wait(lambda: rig.get("filter.regularisation") == 1e-5, "the number")
+
+
+def test_the_launch_files_options_beat_every_section_of_a_file(rig, tmp_path):
+    keys = [f"{rig.namespace}/kcf_tracker", "/**", "/**/kcf_tracker"]
+    section = "{ros__parameters: {preset: robust, use_sim_time: true}}"
+    (tmp_path / "mine.yaml").write_text("".join(f"{key}: {section}\n" for key in keys))
+    program = [*NODE, "--preset=fast", "--no-use-sim-time"]
+    rig.launch(arguments=["--params-file", tmp_path / "mine.yaml"], program=program)
+    assert (rig.get("preset"), rig.get("use_sim_time")) == ("fast", False)
+
+
 def test_deactivating_pauses_and_keeps_the_target(rig):
     rig.launch({"autostart": False})
     assert rig.call("~/get_state", GetState).current_state.label == "unconfigured"
@@ -132,13 +164,13 @@ def test_the_interface_page_lists_exactly_the_nodes_topics(rig):
     assert offered() == documented
 
 
-def test_an_impossible_transition_is_survived(rig):
+def test_an_impossible_transition_is_refused_with_a_reply(rig):
     start(rig.launch().connect())
-    client = rig.node.create_client(ChangeState, "kcf_tracker/change_state")
-    rig.wait(client.service_is_ready, "the service")
-    rig.meet()
-    client.call_async(
-        ChangeState.Request(transition=Transition(id=Transition.TRANSITION_CONFIGURE))
-    )
-    rig.wait(lambda: "transition" in rig.log.lower(), "a complaint")
+    for transition in (
+        Transition(id=Transition.TRANSITION_CONFIGURE),
+        Transition(id=200),
+        Transition(label="configure"),
+    ):
+        assert not rig.call("~/change_state", ChangeState, transition=transition).success
+    assert rig.call("~/get_state", GetState).current_state.label == "active"
     assert rig.show(scene(HOME)).detections

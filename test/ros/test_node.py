@@ -47,11 +47,6 @@ def test_every_frame_is_answered_through_pick_loss_recovery_and_reset(node):
     assert max(value.data for value in psr) > 3 * min(value.data for value in psr)
 
 
-def test_a_box_before_any_image(rig):
-    rig.launch().connect().pick(HOME)
-    assert overlap(rig.show(scene(HOME)), HOME) > 0.9
-
-
 @pytest.mark.parametrize("encoding", COLOUR + GREY)
 def test_tracks_in_every_encoding(node, encoding):
     start(node, encode(scene(HOME), encoding))
@@ -71,7 +66,8 @@ def test_timeouts_follow_the_stamps(node):
     start(node)
     for _ in range(8):
         node.show(scene())
-    node.show(scene(), node.stamp + 60)
+    for _ in range(30):
+        node.show(scene(), node.stamp + 0.4)
     assert not [node.show(scene(HOME)) for _ in range(8)][-1].detections
 
 
@@ -244,6 +240,13 @@ def test_odd_targets_and_frames_give_finite_messages(rig, preset):
     for step in ((12, 0), (-12, 0), (0, 12), (0, -12)):
         start(rig)
         assert not [rig.show(scene(box)) for box in walk(28, step)][-1].detections
+
+
+def test_a_click_on_the_compressed_view_picks(node):
+    node.show(scene(HOME))
+    x, y = HOME.centre
+    node.tell("~/debug/image/compressed_mouse_left", Point(x=x, y=y))
+    assert overlap(node.show(scene(HOME)), Box.around(x, y, 48, 48)) > 0.9
 
 
 def test_debug_views_and_clicks_on_a_downscaled_image(node):

@@ -3,10 +3,11 @@
 import cv2
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, Vector3Stamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rig import header_at
-from ros_support import start
+from ros_support import health, start
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
 from visualization_msgs.msg import Marker, MarkerArray
 
@@ -81,9 +82,9 @@ def test_bearing_pose_and_markers(rig, encoding, qos):
     assert array(bearings[-1].vector) == pytest.approx(POINT / np.linalg.norm(POINT), abs=0.003)
     assert not poses, "no depth yet"
 
-    rig.tell("depth", depth_message(rig.stamp, encoding, 2.0))
+    rig.tell("depth", depth_message(rig.stamp + 1 / 30, encoding, 2.0))
     answer = rig.show(image)
-    rig.wait(lambda: poses and markers[-1].markers[0].header == answer.header, "a pose")
+    rig.wait(lambda: poses and markers and markers[-1].markers[0].header == answer.header, "a pose")
     assert poses[-1].header == answer.header and poses[-1].pose.orientation.w == 1
     assert array(poses[-1].pose.position) == pytest.approx(POINT, abs=0.01)
     assert answer.detections[0].results[0].pose.pose == poses[-1].pose
@@ -93,7 +94,31 @@ def test_bearing_pose_and_markers(rig, encoding, qos):
 
     poses.clear()
     rig.show(image, rig.stamp + 1)  # the depth is stale
-    rig.tell("depth", depth_message(rig.stamp, encoding, 0))  # only the wall is valid
-    assert rig.show(image).detections[0].results[0].pose.pose.position.z == 0
+    rig.tell("depth", depth_message(rig.stamp + 1 / 30, encoding, 0))  # only the wall is valid
+    answer = rig.show(image)
+    assert answer.detections[0].results[0].pose.pose.position.z == 0
+    rig.wait(lambda: markers[-1].markers[0].header == answer.header, "the markers")
     rig.spin(0.2)
     assert not poses and [marker.action for marker in markers[-1].markers] == [Marker.DELETEALL]
+
+
+def test_a_topic_named_rectified_is_not_undistorted_again(rig):
+    rig.launch(arguments=["-r", "image:=image_rectified"]).connect()
+    bearings = rig.listen("~/bearing", Vector3Stamped)
+    rig.tell("camera_info", INFO)
+    box = Box.around(*(((MATRIX @ POINT / POINT[2])[:2] + 0.5 - (200, 100)) / 2).tolist(), 48, 56)
+    start(rig, scene(box), box, "image_rectified")
+    rig.wait(lambda: rig.show(scene(box), topic="image_rectified") and bearings, "a bearing")
+    assert array(bearings[-1].vector) == pytest.approx(POINT / np.linalg.norm(POINT), abs=0.003)
+
+
+def test_an_uncalibrated_camera_is_fine_until_someone_wants_a_bearing(rig):
+    reports = rig.launch().connect().listen("/diagnostics", DiagnosticArray)
+    rig.tell("camera_info", CameraInfo(width=320, height=240))
+    start(rig)
+    for _ in range(3):
+        assert health(rig, reports, lambda _: True).level == DiagnosticStatus.OK
+    assert "calibrated" not in rig.log
+    rig.listen("~/bearing", Vector3Stamped)
+    warning = health(rig, reports, lambda entry: entry.level == DiagnosticStatus.WARN)
+    assert "not calibrated" in warning.message
