@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from launch.actions import DeclareLaunchArgument, IncludeLaunchDescription, Shutdown
+from launch.actions import DeclareLaunchArgument, GroupAction, IncludeLaunchDescription, Shutdown
 from launch.launch_description_sources import PythonLaunchDescriptionSource
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
@@ -15,27 +15,26 @@ def generate_launch_description() -> LaunchDescription:
     camera = Node(
         package="kcf_ros",
         executable="demo_camera",
-        namespace=LaunchConfiguration("namespace"),
+        namespace=LaunchConfiguration("namespace", default=""),
         output="screen",
         arguments=[
             "--loop",
             ["--source=", LaunchConfiguration("source")],
             ["--box=", LaunchConfiguration("box")],
         ],
-        remappings=[("image", LaunchConfiguration("image_topic"))],
+        remappings=[("image", LaunchConfiguration("image_topic", default="image"))],
         on_exit=Shutdown(),
     )
-    return LaunchDescription(
-        [
-            DeclareLaunchArgument(
-                "source", default_value="", description="Footage. By default, the built-in scene."
-            ),
-            DeclareLaunchArgument(
-                "box",
-                default_value="",
-                description="x,y,w,h of the target, if there are no labels.",
-            ),
-            IncludeLaunchDescription(PythonLaunchDescriptionSource(str(tracker))),
-            camera,
-        ]
-    )
+    actions = [
+        DeclareLaunchArgument(
+            "source", default_value="", description="Footage. By default, the built-in scene."
+        ),
+        DeclareLaunchArgument(
+            "box",
+            default_value="",
+            description="x,y,w,h of the target, if there are no labels.",
+        ),
+        IncludeLaunchDescription(PythonLaunchDescriptionSource(str(tracker))),
+        camera,
+    ]
+    return LaunchDescription([GroupAction(actions)])  # the group keeps our defaults in

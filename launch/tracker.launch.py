@@ -2,11 +2,16 @@
 
 from pathlib import Path
 
-from ament_index_python.packages import get_package_share_directory
-from launch.actions import DeclareLaunchArgument, OpaqueFunction
+from ament_index_python.packages import (
+    PackageNotFoundError,
+    get_package_prefix,
+    get_package_share_directory,
+)
+from launch.actions import DeclareLaunchArgument, GroupAction, LogInfo, OpaqueFunction
 from launch.conditions import IfCondition
 from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
+from launch_ros.utilities import make_namespace_absolute, prefix_namespace
 
 from launch import Action, LaunchContext, LaunchDescription
 
@@ -27,26 +32,36 @@ ARGUMENTS = {
 }
 
 
+def viewer(package: str, namespace: str | None, arguments: list[str]) -> Action:
+    """The viewers are no dependencies, since a robot has no screen."""
+    try:
+        get_package_prefix(package)
+    except PackageNotFoundError:
+        debian = f"ros-$ROS_DISTRO-{package.replace('_', '-')}"
+        return LogInfo(msg=f"{package} is not installed: sudo apt install {debian}")
+    return Node(package=package, executable=package, namespace=namespace, arguments=arguments)
+
+
 def nodes(context: LaunchContext) -> list[Action]:
     given = {name: LaunchConfiguration(name).perform(context) for name in ARGUMENTS}
     params_file = Path(given["params_file"]).expanduser()
     if not params_file.is_file():  # launch_ros would only warn, and run on the defaults
         raise RuntimeError(f"params_file {params_file} is not a file")
-    overrides: dict[str, object] = {}
-    if given["preset"]:
-        overrides["preset"] = given["preset"]
+    overrides = [f"--preset={given['preset']}"] if given["preset"] else []
     if given["use_sim_time"]:
-        overrides["use_sim_time"] = IfCondition(given["use_sim_time"]).evaluate(context)
+        is_simulated = IfCondition(given["use_sim_time"]).evaluate(context)
+        overrides.append("--use-sim-time" if is_simulated else "--no-use-sim-time")
     folder, slash, _ = given["image_topic"].rpartition("/")
     namespace = given["namespace"] or None
-    return [
+    actions: list[Action] = [
         Node(
             package="kcf_ros",
             executable="tracker_node",
             name="kcf_tracker",
             namespace=namespace,
             output="screen",
-            parameters=[str(params_file), *([overrides] if overrides else [])],
+            arguments=overrides,
+            parameters=[str(params_file)],
             remappings=[
                 ("image", given["image_topic"]),
                 ("camera_info", given["camera_info_topic"] or f"{folder}{slash}camera_info"),
@@ -55,25 +70,14 @@ def nodes(context: LaunchContext) -> list[Action]:
                 ("~/detector", given["detector_topic"]),
             ],
         ),
-        Node(
-            package="rviz2",
-            executable="rviz2",
-            namespace=namespace,
-            arguments=["-d", str(CONFIG / "tracker.rviz")],
-            condition=IfCondition(given["rviz"]),
-        ),
-        Node(
-            package="rqt_image_view",
-            executable="rqt_image_view",
-            namespace=namespace,
-            arguments=[
-                "/".join(
-                    ["", *filter(None, given["namespace"].split("/")), "kcf_tracker/debug/image"]
-                )
-            ],
-            condition=IfCondition(given["rqt"]),
-        ),
     ]
+    if IfCondition(given["rviz"]).evaluate(context):
+        actions.append(viewer("rviz2", namespace, ["-d", str(CONFIG / "tracker.rviz")]))
+    if IfCondition(given["rqt"]).evaluate(context):
+        pushed = context.launch_configurations.get("ros_namespace")  # by a file that includes this
+        topic = prefix_namespace(prefix_namespace(pushed, namespace), "kcf_tracker/debug/image")
+        actions.append(viewer("rqt_image_view", namespace, [make_namespace_absolute(topic)]))
+    return actions
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -81,4 +85,5 @@ def generate_launch_description() -> LaunchDescription:
         DeclareLaunchArgument(name, default_value=default, description=description)
         for name, (default, description) in ARGUMENTS.items()
     ]
-    return LaunchDescription([*declarations, OpaqueFunction(function=nodes)])
+    # Includes share their arguments. Without the group, the next one would get our defaults.
+    return LaunchDescription([GroupAction([*declarations, OpaqueFunction(function=nodes)])])

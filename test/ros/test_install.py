@@ -10,6 +10,8 @@ import sys
 
 import cv2
 import pytest
+from ament_index_python.packages import get_packages_with_prefixes
+from rig import Rig
 from ros_support import overlap, start
 
 from kcf_ros import PRESETS
@@ -91,6 +93,43 @@ def test_a_launch_argument_beats_the_file_only_if_given(rig, sourced, tmp_path, 
     assert start(rig.connect(), topic="front/image").id == "1"
     assert rig.node.count_subscribers("front/camera_info") == 1
     assert rig.stop(signal.SIGINT) == 0
+
+
+@needs_launch
+def test_an_argument_beats_a_later_section_without_a_namespace(sourced, tmp_path):
+    section = "{ros__parameters: {preset: robust}}"
+    (tmp_path / "mine.yaml").write_text(f"/**: {section}\nkcf_tracker: {section}\n")
+    with Rig("/") as rig:
+        arguments = ["tracker.launch.py", "preset:=fast", f"params_file:={tmp_path}/mine.yaml"]
+        rig.spawn([*sourced, "ros2", "launch", "kcf_ros", *arguments])
+        assert rig.get("preset") == "fast"
+
+
+@needs_launch
+@pytest.mark.parametrize("name", ["tracker", "demo"])
+def test_an_include_keeps_its_defaults_to_itself(rig, sourced, tmp_path, name):
+    (tmp_path / "robot.launch.xml").write_text(f"""<launch>
+      <include file="$(find-pkg-share kcf_ros)/launch/{name}.launch.py"/>
+      <arg name="params_file" default="theirs.yaml"/>
+      <arg name="use_sim_time" default="false"/>
+      <arg name="source" default="lidar"/>
+      <log message="next: $(var params_file) $(var use_sim_time) $(var source)"/>
+    </launch>""")
+    rig.spawn(
+        [*sourced, "ros2", "launch", tmp_path / "robot.launch.xml", f"namespace:={rig.namespace}"]
+    )
+    assert rig.get("preset") == "kcf"
+    rig.wait(lambda: "next: " in rig.log, "the next include")
+    assert "next: theirs.yaml false lidar" in rig.log
+
+
+@needs_launch
+def test_a_missing_viewer_is_one_line_and_the_tracker_runs(rig, sourced):
+    if {"rviz2", "rqt_image_view"} & set(get_packages_with_prefixes()):
+        pytest.skip("a viewer is installed")
+    ros2_launch(rig, sourced, "tracker.launch.py", "rqt:=true", "rviz:=true")
+    assert start(rig.connect()).id == "1"
+    assert rig.log.count("-rqt-image-view") == rig.log.count("-rviz2") == 1
 
 
 @needs_launch
