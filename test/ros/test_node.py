@@ -244,6 +244,7 @@ def test_odd_targets_and_frames_give_finite_messages(rig, preset):
 
 def test_a_click_on_the_compressed_view_picks(node):
     node.show(scene(HOME))
+    node.tell("~/detector", detections(node.stamp))  # none of an earlier test's under the click
     x, y = HOME.centre
     node.tell("~/debug/image/compressed_mouse_left", Point(x=x, y=y))
     assert overlap(node.show(scene(HOME)), Box.around(x, y, 48, 48)) > 0.9
