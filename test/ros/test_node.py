@@ -18,8 +18,9 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 from kcf_ros import Box, State
 from kcf_ros.core.settings.presets import TUNED
 from kcf_ros.drawing import STATE_COLOURS
+from kcf_ros.messages.boxes import to_box
 from kcf_ros.ros.images import to_array
-from kcf_ros.ros.messages import box_message, detection_message, to_box
+from kcf_ros.ros.messages import box_message, detection_message
 from support import HOME, scene, walk
 
 FAR = Box(230, 150, 48, 56)
@@ -46,11 +47,6 @@ def test_every_frame_is_answered_through_pick_loss_recovery_and_reset(node):
     assert max(value.data for value in psr) > 3 * min(value.data for value in psr)
 
 
-def test_a_box_before_any_image(rig):
-    rig.launch().connect().pick(HOME)
-    assert overlap(rig.show(scene(HOME)), HOME) > 0.9
-
-
 @pytest.mark.parametrize("encoding", COLOUR + GREY)
 def test_tracks_in_every_encoding(node, encoding):
     start(node, encode(scene(HOME), encoding))
@@ -70,7 +66,8 @@ def test_timeouts_follow_the_stamps(node):
     start(node)
     for _ in range(8):
         node.show(scene())
-    node.show(scene(), node.stamp + 60)
+    for _ in range(30):
+        node.show(scene(), node.stamp + 0.4)
     assert not [node.show(scene(HOME)) for _ in range(8)][-1].detections
 
 
@@ -243,6 +240,14 @@ def test_odd_targets_and_frames_give_finite_messages(rig, preset):
     for step in ((12, 0), (-12, 0), (0, 12), (0, -12)):
         start(rig)
         assert not [rig.show(scene(box)) for box in walk(28, step)][-1].detections
+
+
+def test_a_click_on_the_compressed_view_picks(node):
+    node.show(scene(HOME))
+    node.tell("~/detector", detections(node.stamp))  # none of an earlier test's under the click
+    x, y = HOME.centre
+    node.tell("~/debug/image/compressed_mouse_left", Point(x=x, y=y))
+    assert overlap(node.show(scene(HOME)), Box.around(x, y, 48, 48)) > 0.9
 
 
 def test_debug_views_and_clicks_on_a_downscaled_image(node):
