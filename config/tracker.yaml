@@ -18,15 +18,17 @@
     ## best_effort)
     # image_reliability: auto
 
-    ## Whether frames still have the lens's distortion. `auto` takes a topic with `rect` in its name
-    ## as rectified. (auto, raw, rectified)
+    ## Whether frames still have the lens's distortion. `auto` takes a topic with the word `rect`,
+    ## `rectified` or `undistorted` in its name as rectified. (auto, raw, rectified)
     # image_geometry: auto
 
-    ## Seconds of wall time without a frame before the target is reported gone. (0.1 to 3600)
+    ## Seconds of wall time without a frame before the target is reported gone. A slow camera gets
+    ## 2.5 of its own periods. (0.1 to 3600)
     # stall_timeout: 1.0
 
-    ## The most seconds between the stamps of a frame and its depth image. (0 to 60)
-    # depth_max_age: 0.2
+    ## The most seconds between the stamps of a frame and its depth image. Half the period of the
+    ## faster stream is a limit too. (0 to 60)
+    # depth_max_age: 0.02
 
     ## The most debug images a second. (0.1 to 1000)
     # debug.rate: 10.0
