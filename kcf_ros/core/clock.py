@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections import deque
 from statistics import median_low
+from typing import NamedTuple
 
 # Settings that count frames mean frames at this rate, and so does footage without stamps.
 NOMINAL_RATE = 30.0
@@ -39,3 +40,18 @@ class Clock:
         self._stamp = stamp
         self.now += step
         return step
+
+
+class Pace(NamedTuple):
+    """Work that is due every few frames at the nominal rate, on frames of any rate."""
+
+    interval: float
+    waited: float = 0.0  # both in nominal frames
+
+    def after(self, seconds: float) -> tuple[Pace, float]:
+        """The pace a frame later, and how many intervals that frame stands for; 0 if not due."""
+        frames = seconds * NOMINAL_RATE
+        waited = self.waited + frames
+        if waited + frames / 2 <= self.interval:  # the next frame will be nearer to the due time
+            return Pace(self.interval, waited), 0.0
+        return Pace(self.interval), waited / self.interval

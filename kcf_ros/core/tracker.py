@@ -146,10 +146,10 @@ class Tracker:
         """The target is found: rescale, and learn as far as the frame can be believed."""
         location, loss = verdict.location, self._config.loss
         self._recovery = None
-        self._move(frame, self._model.rescale(frame, location))
+        self._move(frame, self._model.rescale(frame, location, 1/30))
         belief = (verdict.confidence - _NO_BELIEF) / (_TRUST_CONFIDENCE - _NO_BELIEF)
         belief = min(max(belief, _LEAST_BELIEF), 1.0) if loss.enabled else 1.0
-        self._model.learn(frame, location, self._box, belief)
+        self._model.learn(frame, location, self._box, 1/30, belief)
         self._judge.learn(verdict, belief)
         self._recent_confidence += _RECENT_RATE * (verdict.confidence - self._recent_confidence)
         self._untrusted_frames += 1

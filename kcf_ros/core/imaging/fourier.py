@@ -92,4 +92,4 @@ def power(values_f: np.ndarray) -> np.ndarray:
 
 def blend(old: np.ndarray | None, new: np.ndarray, rate: float) -> np.ndarray:
     """A running average. It is a new array, so that snapshots may share the old one."""
-    return new if old is None else old + (new - old) * rate
+    return new if old is None else old + (new - old) * min(rate, 1.0)

@@ -63,36 +63,23 @@ class ColourModel:
         self._background: np.ndarray | None = None
         self._distractors: np.ndarray | None = None
 
-    def quantise(self, patch: np.ndarray) -> np.ndarray:
+    def describe(self, patch: np.ndarray) -> np.ndarray:
         rows, columns = self._window.response_fourier.shape
         factor, uneven = divmod(self._window.cell_size, self._window.density)
         return colour_bins(cv2.resize(patch, (columns, rows)) if uneven else shrink(patch, factor))
 
-    def respond(self, bins: np.ndarray) -> np.ndarray:
+    def respond(self, bins: np.ndarray, /) -> np.ndarray:
         """The mean foreground probability of a box at each shift."""
         return self._mean_down @ self._probability.take(bins) @ self._mean_across
-
-    def distinction(self, response: np.ndarray, x: float, y: float) -> float:
-        """How far the target's colours lie at this shift and nowhere else, 0..1.
-
-        It counts only for a target whose colours have set it well apart so far.
-        """
-        trust = min((self.separation - 0.7) / 0.2, 1.0)
-        if trust <= 0:
-            return 0.0
-        rows, columns = response.shape
-        here = response.item((rows // 2 + round(y)) % rows, (columns // 2 + round(x)) % columns)
-        return trust * max(here - 2 * float(response.sum()) / response.size, 0) / (here + 0.25)
 
     def segment(self, bins: np.ndarray) -> np.ndarray:
         """Which cells are probably the target's, or beside one that is."""
         cells = shrink(self._probability.take(bins), self._window.density)
         return cv2.dilate((cells > 0.5).view(np.uint8), np.ones((3, 3), np.uint8))
 
-    def learn(self, bins: np.ndarray, shift_x: float, shift_y: float, belief: float) -> None:
-        """Learn from a window in which the target is this many cells off the middle."""
-        config, rate = self._config, self._config.learning_rate * belief
-        x, y = shift_x * self._window.density, shift_y * self._window.density
+    def learn(self, patch: np.ndarray, bins: np.ndarray, /, shift: tuple[float, float], dose: float) -> None:
+        config, rate = self._config, self._config.learning_rate * dose
+        x, y = shift[0] * self._window.density, shift[1] * self._window.density
         inner = count_colours(bins[self._slices(bins, x, y, config.inner)])
         ring = count_colours(bins[self._slices(bins, x, y, config.surround)])
         ring -= count_colours(bins[self._slices(bins, x, y, 1.0)])
@@ -102,8 +89,8 @@ class ColourModel:
             self._foreground + np.maximum(self._background, 0) + 1e-4
         )
         # 0 if target and background have the same colours, 1 if they share none.
-        self.separation = float(self._probability @ (self._foreground - self._background))
-        weight = self._base_weight + config.adaptation * (self.separation - 0.5)
+        separation = float(self._probability @ (self._foreground - self._background))
+        weight = self._base_weight + config.adaptation * (separation - 0.5)
         self.weight = min(max(weight, 0.0), max(self._base_weight, _MAX_WEIGHT))
         if config.kind == "distractor_aware":
             rivals = self._count_rivals(bins, x, y)

@@ -22,13 +22,18 @@ PeakAt = Callable[[float, float], float]
 
 
 class Scale(Protocol):
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, may_learn: bool) -> Box:
-        """Fit the box to the target, and if allowed learn from the result."""
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Box:
+        """Fit the box to the target, and learn at `dose` times the usual rate."""
 
 
 def _axis(config: ScaleConfig, turn: int) -> tuple[int, float]:
     """Size and aspect ratio take turns. Returns the sign of the height's change, and the gain."""
     return (-1, config.aspect) if config.aspect and turn % 3 == 2 else (1, 1.0)
+
+
+class FixedScale:
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Box:
+        return box
 
 
 class ScalePool:
@@ -38,7 +43,7 @@ class ScalePool:
         self._config = config
         self._turn = 0
 
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, may_learn: bool) -> Box:
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Box:
         config = self._config
         sign, gain = _axis(config, self._turn)
         self._turn += 1
@@ -93,16 +98,16 @@ class ScaleFilter:
             self._filters[sign] = LinearFilter(label_f, self._REGULARISATION)
             self._filters[sign].learn(self._describe(frame, box, sign), 1.0)
 
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, may_learn: bool) -> Box:
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Box:
         config = self._config
         sign, gain = _axis(config, self._turn)
         self._turn += 1
         sample_f = self._describe(frame, box, sign)
         response = self._fine.inverse(self._filters[sign].respond(sample_f))
         steps = find_peak(response)[0] / self._DENSITY * gain
-        if may_learn:
+        if dose:
             learner = copy.copy(self._filters[sign])  # a snapshot may share the old one
-            learner.learn(self._fourier.recentre(sample_f, steps, 0), config.learning_rate)
+            learner.learn(self._fourier.recentre(sample_f, steps, 0), config.learning_rate, dose)
             self._filters = {**self._filters, sign: learner}
         factor = config.step**steps
         return box.resized(factor, factor**sign)

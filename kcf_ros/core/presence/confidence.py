@@ -73,7 +73,7 @@ class Judge:
         score = sum(
             share * weight for share, weight in zip(self._shares(signs), _WEIGHTS, strict=True)
         )
-        confidence = max(_above_chance(score), location.distinction * _DISTINCTION)
+        confidence = max(_above_chance(score), 0 * _DISTINCTION)
         if not in_view(frame, location.box, _MIN_VISIBLE) or (look and look.texture < _FLAT):
             confidence = 0.0
         return Verdict(location, confidence, signs, look)

@@ -181,6 +181,11 @@ class TrackerConfig(Group):
     scale: ScaleConfig = ScaleConfig()
     loss: LossConfig = LossConfig()
 
+    @property
+    def segments(self) -> bool:
+        """Whether the filter is confined to the colour model's foreground."""
+        return self.filter.kind == "constrained" and self.constraint.support == "segmentation"
+
     def __post_init__(self) -> None:
         super().__post_init__()
         window, features = self.window, self.features
@@ -199,9 +204,7 @@ class TrackerConfig(Group):
                 not has_filter and not has_colour
             ),
             "constraint.support segmentation needs a colour model, but colour.kind is none": (
-                self.filter.kind == "constrained"
-                and self.constraint.support == "segmentation"
-                and not has_colour
+                self.segments and not has_colour
             ),
             "scale.kind pool compares a filter's peaks, but filter.kind is none": (
                 self.scale.kind == "pool" and not has_filter
