@@ -44,7 +44,7 @@
     # max_targets: 1
 
     ## Give a lost target up after this long; 0 is never. (0 to 86400)
-    # lost_timeout: 10.0
+    # lost_timeout: 60.0
 
     ## Class names or numbers to follow; empty is all.
     # detector.classes: []
@@ -129,7 +129,7 @@
     ## Width of the wanted peak over the target's side. (0.01 to 1)
     # filter.label_sigma: 0.085
 
-    ## Learn on every n-th frame. (1 to 100)
+    ## Learn on every n-th frame at 30 fps. (1 to 100)
     # filter.interval: 2
 
     ## Learn from the search sample, recentred, and save extracting a second one.
@@ -212,7 +212,7 @@
     ## Factor on the pool's peaks for each step of change. (0.5 to 1)
     # scale.penalty: 0.994
 
-    ## Estimate the size on every n-th frame. (1 to 100)
+    ## Estimate the size on every n-th frame at 30 fps. (1 to 100)
     # scale.interval: 4
 
     ## Cut the pool from the search sample, not the frame. Too blurry for fine steps.
@@ -236,18 +236,18 @@
     ## Admit a loss and search. If false, always follow and learn.
     # loss.enabled: true
 
-    ## A frame is poor below this share of the recent confidence: learning pauses and the state is
-    ## UNCERTAIN. (0 to 1)
-    # loss.min_confidence: 0.35
+    ## A frame is poor below this confidence: learning pauses and the state is UNCERTAIN. (0 to 1)
+    # loss.min_confidence: 0.75
 
     ## A frame is poor below this PSR too, whatever else. (0 to 1000)
     # loss.min_psr: 0.0
 
-    ## Poor frames in a row before the state is LOST. (0 to 100)
+    ## Poor frames at 30 fps before the state is LOST. (0 to 100)
     # loss.uncertain_frames: 4
 
-    ## The score that a candidate needs to end a loss. More is safer and recovers less. (0 to 1)
-    # loss.resume_confidence: 0.48
+    ## The confidence that a candidate needs to end a loss. More is safer and recovers less. (0 to
+    ## 1)
+    # loss.resume_confidence: 0.8
 
     ## Side of the tile searched on each lost frame; the target is 7. 0 is off. (0 to 128)
     # loss.search_cells: 44

@@ -11,7 +11,7 @@ from kcf_ros.core.fusion.detections import Detection
 from kcf_ros.core.fusion.track import Target
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
-from kcf_ros.core.tracker import Result, State
+from kcf_ros.core.result import Result, State
 
 Colour = tuple[int, int, int]
 

@@ -93,6 +93,13 @@ def test_a_file_is_read_as_one_tracker_and_a_choice_is_told(tmp_path, nodes, win
     assert [re.search(r"node (\S+)", note)[1] for note in notes] == ([chosen] if chosen else [])
 
 
+def test_every_value_of_the_first_release_still_opens():
+    values = read_parameter_file(ROOT / "test/data/parameters_0.1.0.yaml")
+    resolved = {name: value for name, value, _ in Parameters.resolve(values).walk()}
+    assert len(values) > 60 and values.pop("detector.classes") == ["person"]
+    assert values == {name: resolved[name] for name in values}
+
+
 def test_a_misspelt_name_gets_the_nearest():
     (message,) = misspellings({"filter.lerning_rate": 1, "use_sim_time": True, "preset": "kcf"})
     assert "nearest is filter.learning_rate" in message

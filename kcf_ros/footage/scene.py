@@ -1,4 +1,4 @@
-"""The built-in scene: a face that moves, changes size and passes behind a wall.
+"""The built-in scene: a face that passes behind a wall, and then has a cat slide over it.
 
 It is put together from the photographs that come with scikit-image.
 """
@@ -16,8 +16,10 @@ from skimage import data
 from kcf_ros.core.fusion.detections import Detection
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.footage.sequence import Sequence
+from kcf_ros.footage.staging import paste
 
-LENGTH = 300
+LENGTH = 450
+_CROSSING = 300  # frames in which the face crosses the picture; then it nearly rests
 _WIDTH, _HEIGHT = 640, 480
 _WALL = Box(330, 0, 135, _HEIGHT)
 
@@ -27,16 +29,22 @@ def builtin_scene(width: int = _WIDTH, height: int = _HEIGHT) -> Sequence:
     labels = np.full((LENGTH, 4), np.nan)
     for index in range(LENGTH):
         box = _target(index)
-        if box.intersection(_WALL).area < box.area / 2:
+        if max(box.intersection(cover).area for cover in (_WALL, _slider(index))) < box.area / 2:
             labels[index] = box.zoomed(width / _WIDTH, height / _HEIGHT)
     return Sequence("built-in scene", partial(_render, width, height), LENGTH, labels=labels)
 
 
 def _target(index: int) -> Box:
-    time = index / LENGTH
+    time = min(index / _CROSSING, 1) + max(index / _CROSSING - 1, 0) / 8
     size = 74 + 20 * math.sin(2 * math.pi * 1.3 * time)
     x = np.interp(time, (0, 0.2, 0.4, 0.75, 1), (90, 220, 200, 550, 570))
     return Box.around(float(x), 240 + 90 * math.sin(2 * math.pi * 1.5 * time), size, size * 1.2)
+
+
+def _slider(index: int) -> Box:
+    """It rises from below the picture, takes two seconds to cover the face, stays, and sinks."""
+    drop = np.interp(index - _CROSSING, (-40, -10, 50, 80, 115), (330, 120, 0, 0, 330))
+    return _target(index).resized(1.35, 1.2).moved(0, float(drop))
 
 
 def _render(width: int, height: int) -> Iterator[np.ndarray]:
@@ -45,11 +53,12 @@ def _render(width: int, height: int) -> Iterator[np.ndarray]:
     left, _, wall_width, _ = (round(value) for value in _WALL.zoomed(*zoom))
     bricks = cv2.resize(data.brick()[:, :150], (wall_width, height))
     wall = (bricks[..., None] * (0.8, 0.95, 0.9)).astype(np.uint8)
+    cat = cv2.cvtColor(data.chelsea()[40:280, 110:370], cv2.COLOR_RGB2BGR)
     for index in range(LENGTH):
         pan = index * (width // 4) // LENGTH
-        image = panorama[:, pan : pan + width].copy()
-        x, y, box_width, box_height = (round(value) for value in _target(index).zoomed(*zoom))
-        image[y : y + box_height, x : x + box_width] = cv2.resize(_face(), (box_width, box_height))
+        image = panorama[:, pan : pan + width]
+        for picture, box in ((_face(), _target(index)), (cat, _slider(index))):
+            image = paste(image, box.zoomed(*zoom), picture, Box(0, 0, *picture.shape[1::-1]))
         image[:, left : left + wall_width] = wall
         yield image
 

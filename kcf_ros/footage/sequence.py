@@ -10,12 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
+from kcf_ros.core.clock import NOMINAL_RATE
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.footage.images import IMAGE_SUFFIXES, check_one_series, list_files, read_images
 from kcf_ros.footage.labels import LABEL_SUFFIXES, is_label_file, read_labels
 from kcf_ros.footage.video import VIDEO_SUFFIXES, measure_video, read_camera, read_video
-
-DEFAULT_RATE = 30.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,7 +24,7 @@ class Sequence:
     name: str
     read: Callable[[], Iterator[np.ndarray]]
     length: int | None = None  # a video's own claim, which may be off; None for a webcam
-    rate: float = DEFAULT_RATE
+    rate: float = NOMINAL_RATE
     labels: np.ndarray | None = None
     files: tuple[Path, ...] = ()  # everything that is read; the label file comes last
 
@@ -39,6 +38,10 @@ class Sequence:
             raise self.mismatch(count)
         if not count:
             raise ValueError(f"{self.name}: no frame could be read")
+
+    def at_rate(self, rate: float | None) -> Sequence:
+        """The same frames, taken to be this many a second if that is given."""
+        return dataclasses.replace(self, rate=rate or self.rate)
 
     def mismatch(self, frames: int) -> ValueError:
         assert self.labels is not None
@@ -145,6 +148,6 @@ def _target_number(path: Path) -> str:
 
 def _open_video(path: Path, name: str) -> Sequence:
     length, rate = measure_video(path)
-    rate = rate if 0 < rate <= 1000 else DEFAULT_RATE
+    rate = rate if 0 < rate <= 1000 else NOMINAL_RATE
     read = partial(read_video, path)
     return Sequence(name, read, length if length > 0 else None, rate, files=(path,))

@@ -82,7 +82,7 @@ def passer(
         cover = label.resized(size, size).moved(
             way * heading[0] * label.width, way * heading[1] * label.height
         )
-        image = _paste(image, cover, *other.at(stamp))
+        image = paste(image, cover, *other.at(stamp))
         yield Shot(stamp, image, label, 1 - cover.intersection(label).area / label.area)
 
 
@@ -113,7 +113,7 @@ def _blur(image: np.ndarray, pixels: float) -> np.ndarray:
     return cv2.blur(image, (length, 1)) if length > 1 else image
 
 
-def _paste(image: np.ndarray, place: Box, source: np.ndarray, part: Box) -> np.ndarray:
+def paste(image: np.ndarray, place: Box, source: np.ndarray, part: Box) -> np.ndarray:
     """A copy of the image with a part of the source stretched over a place."""
     x, y, width, height = map(round, place)
     left, top, columns, rows = map(

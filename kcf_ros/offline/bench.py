@@ -136,7 +136,7 @@ def _run_plain(
         batch = [first, *itertools.islice(frames, int(_BATCH_BYTES // first[1].nbytes))]
         for run, (number, image) in itertools.product(everyone, batch):
             try:
-                run.feed(number, image)
+                run.feed(number, image, sequence.rate)
             except ValueError as error:
                 raise ValueError(f"{sequence.name}, frame {number + 1}: {error}") from None
     return copy.deepcopy(runs)  # lets go of the trackers and their frames

@@ -65,7 +65,7 @@ def _bench(arguments: argparse.Namespace, contenders: list[Contender]) -> None:
         sequences = [sequence for sequence in sequences if sequence.name in arguments.sequence]
     _prepare_outputs(arguments, dataset)
     report = benchmark(
-        sequences,
+        [sequence.at_rate(arguments.fps) for sequence in sequences],
         contenders + [Contender(name) for name in dict.fromkeys(peers)],
         list(dict.fromkeys(arguments.protocol or ["ope"])),
         is_timed=not arguments.accuracy_only,
@@ -106,6 +106,13 @@ def _frame_count(text: str) -> int:
     return int(text)
 
 
+def _rate(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0.1 <= float(text) <= 1000:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"must be a number from 0.1 to 1000, got {text!r}")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("kcf", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
@@ -119,6 +126,12 @@ def _parser() -> argparse.ArgumentParser:
             "--node",
             metavar="NAME",
             help=f"read it as this node (default: the tracker that it names, or {DEFAULT_NODE})",
+        )
+        command.add_argument(
+            "--fps",
+            type=_rate,
+            metavar="RATE",
+            help="of the footage (default: a video's own, or 30)",
         )
     presets = ", ".join(PRESETS)
 

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.tracker import Result, State
+from kcf_ros.core.result import Result, State
 
 PEERS = ("opencv-kcf", "opencv-csrt", "opencv-mosse")
 REFERENCE = PEERS[0]

@@ -11,9 +11,10 @@ from kcf_ros.core.fusion.detections import Detection
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.result import Result, State
 from kcf_ros.core.settings.fusion import FusionConfig
 from kcf_ros.core.settings.tracker import TrackerConfig
-from kcf_ros.core.tracker import Result, State, Tracker
+from kcf_ros.core.tracker import Tracker
 from kcf_ros.offline.peers import Peer
 
 COVER_FRAMES = 30
@@ -40,15 +41,15 @@ class Recording:
         self.reported = np.zeros(count, bool)
         self.confidence, self.seconds = np.zeros(count), np.zeros(count)
 
-    def feed(self, number: int, image: np.ndarray) -> None:
+    def feed(self, number: int, image: np.ndarray, rate: float) -> None:
         if 0 <= number - self.start < len(self.labels):
-            self._step(number - self.start, image)
+            self._step(number - self.start, image, (number + 1) / rate)
 
     def __getstate__(self) -> dict[str, object]:
         """Only the record travels between processes: OpenCV's trackers can't be pickled."""
         return {name: value for name, value in vars(self).items() if not name.startswith("_")}
 
-    def _step(self, index: int, image: np.ndarray) -> None:
+    def _step(self, index: int, image: np.ndarray, stamp: float) -> None:
         raise NotImplementedError
 
     def _record(self, index: int, result: Result) -> None:
@@ -72,14 +73,14 @@ class Run(Recording):
         self._tracker, self._box = tracker, box or Box(*self.labels[0].tolist())
         self._scale = scale  # of `box` over the label; it is divided out of the results
 
-    def _step(self, index: int, image: np.ndarray) -> None:
+    def _step(self, index: int, image: np.ndarray, stamp: float) -> None:
         started = time.perf_counter()
         if index:
-            result = self._tracker.update(image)
+            result = self._tracker.update(image, stamp)
             self.seconds[index] = time.perf_counter() - started
             self._record(index, result)
         else:
-            self._tracker.init(image, self._box)
+            self._tracker.init(image, self._box, stamp)
             self.seconds[0] = time.perf_counter() - started
             self.boxes[0], self.reported[0], self.confidence[0] = self._box, True, 1.0
         self.boxes[index] = Box(*self.boxes[index]).resized(1 / self._scale, 1 / self._scale)
@@ -88,9 +89,9 @@ class Run(Recording):
 class CoverRun(Run):
     """The target is in view, then covered, then in view again."""
 
-    def _step(self, index: int, image: np.ndarray) -> None:
+    def _step(self, index: int, image: np.ndarray, stamp: float) -> None:
         is_covered = index // COVER_FRAMES == 1
-        super()._step(index, cover(image, Box(*self.labels[index])) if is_covered else image)
+        super()._step(index, cover(image, Box(*self.labels[index])) if is_covered else image, stamp)
 
 
 def cover(image: np.ndarray, box: Box) -> np.ndarray:
@@ -117,16 +118,16 @@ class ResetRun(Recording):
         self.failures = 0
         self.scored = np.zeros(len(labels), bool)
 
-    def _step(self, index: int, image: np.ndarray) -> None:
+    def _step(self, index: int, image: np.ndarray, stamp: float) -> None:
         label = Box(*self.labels[index])
         is_present = not np.isnan(label.x)
         if self._started_at is None:
             shown = label.intersection(Frame(image).bounds)
             if index >= self._resume_at and is_present and min(shown.width, shown.height) >= 2:
-                self._tracker.init(image, label)
+                self._tracker.init(image, label, stamp)
                 self._started_at = index
             return
-        result = self._tracker.update(image)
+        result = self._tracker.update(image, stamp)
         self._record(index, result)
         if is_present and not result.box.iou(label):
             self.failures += 1
@@ -146,7 +147,7 @@ class LateDetectorRun(Recording):
         self._rate = rate
         self._random = np.random.default_rng(0)
 
-    def _step(self, index: int, image: np.ndarray) -> None:
+    def _step(self, index: int, image: np.ndarray, stamp: float) -> None:
         seen = index - self._DELAY
         if seen >= 0 and seen % self._INTERVAL == 0:
             label = Box(*self.labels[seen])
@@ -155,5 +156,5 @@ class LateDetectorRun(Recording):
             box = box.resized(1 + widen, 1 + heighten)
             found = [Detection(box)] if min(box.width, box.height) >= 1 else []  # NaN is absent
             self._tracker.detect(found, (seen + 1) / self._rate)
-        if targets := self._tracker.update(Frame(image), (index + 1) / self._rate):
+        if targets := self._tracker.update(Frame(image), stamp):
             self._record(index, targets[0].result)

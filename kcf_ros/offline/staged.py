@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.tracker import State
+from kcf_ros.core.result import State
 from kcf_ros.footage import staging
 from kcf_ros.footage.staging import Clip, Shot
 from kcf_ros.offline.metrics import mean

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import sys
+import time
 from argparse import Namespace
 
 import numpy as np
@@ -12,8 +13,9 @@ from tqdm import tqdm
 
 from kcf_ros.core.fusion.track import Target
 from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.result import Result, State
 from kcf_ros.core.settings.tracker import TrackerConfig
-from kcf_ros.core.tracker import Result, State, Tracker
+from kcf_ros.core.tracker import Tracker
 from kcf_ros.drawing import draw_targets
 from kcf_ros.footage.labels import parse_box
 from kcf_ros.footage.output import check_outputs, text_file, video_file
@@ -31,6 +33,7 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
         if sequence.labels is None:
             raise ValueError(f"{arguments.source} has no labels: give --box x,y,w,h or --select")
         start, box = sequence.first_label()
+    sequence = sequence.at_rate(arguments.fps)
     check_outputs([arguments.output, arguments.video], [*sequence.files, arguments.params])
     frames = sequence.frames()
     if box is None:
@@ -53,11 +56,12 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
         progress = tqdm(frames, total=sequence.length, unit="frame", leave=False, disable=is_hidden)
         for number, image in enumerate(stack.enter_context(progress)):
             frame, result = Frame(image), None
+            stamp = time.monotonic() if is_live and not arguments.fps else number / sequence.rate
             if number == start:
-                tracker.init(frame, box)
+                tracker.init(frame, box, stamp)
                 result = Result(box, State.TRACKING, 1.0, 0.0, np.zeros((1, 1)))
             elif number > start:
-                result = tracker.update(frame)
+                result = tracker.update(frame, stamp)
             print(_row(result, arguments), file=output, flush=is_live)
             if record:
                 targets = [Target("1", "", result)] if result else []

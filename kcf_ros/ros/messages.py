@@ -12,7 +12,7 @@ from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray, Object
 
 from kcf_ros.core.fusion.track import Target
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.tracker import State
+from kcf_ros.core.result import State
 
 _LEVELS = {
     State.TRACKING: DiagnosticStatus.OK,

@@ -2,6 +2,8 @@
 
 import itertools
 
+import cv2
+import numpy as np
 import pytest
 
 from kcf_ros import PRESETS, Box, State, Tracker
@@ -45,31 +47,50 @@ def test_loss_and_fusion_on_real_footage(preset, sequences):
 
 
 @pytest.mark.parametrize("preset", ["kcf", "robust"])
+def test_a_passer_on_real_footage(preset, sequences):
+    (passer,) = scores(preset, [*map(sequences, NAMES[1:5])], "passer")
+    assert passer["phantom"] < 0.1 and passer["wrong"] < 0.03 and passer["held_at_end"] > 0.85
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_switch_to_infrared_on_real_footage(sequences, name):
+    sequence = sequences(name)
+    frames = list(itertools.islice(sequence.frames(), 60))
+    dark = [np.uint8(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) * 0.7) for image in frames]
+    glare = [cv2.convertScaleAbs(image, alpha=4, beta=120) for image in frames[40:43]]
+    for before, after in ((frames, dark), (dark, frames)):
+        tracker = Tracker()
+        tracker.init(before[0], sequence.labels[0])
+        last = [*map(tracker.update, before[1:40] + glare + after[43:58])][-1]
+        assert last.state is State.TRACKING and last.box.iou(Box(*sequence.labels[57])) > 0.3
+
+
+@pytest.mark.parametrize("preset", TUNED)
 @pytest.mark.parametrize(
     ("name", "start", "hidden", "back"),
     [
         ("tld_pedestrian2", 0, range(35, 38), range(39, 45)),
         ("tld_pedestrian2", 50, range(103, 161), range(163, 170)),
-        ("uav_person12_2", 170, range(222, 227), range(228, 240)),
+        ("uav_person12_2", 170, range(215, 227), range(228, 240)),
         # Labelled absent from 1014 to 1283, but part of it shows again from about 1165.
-        ("tld_panda", 900, range(1070, 1160), range(1284, 1330)),
+        ("tld_panda", 900, range(1020, 1160), range(1284, 1330)),
     ],
 )
 def test_a_real_disappearance_is_reported_and_recovered(
     sequences, preset, name, start, hidden, back
 ):
-    """From most of five first frames, since rounding alone can tip one run."""
     sequence = sequences(name)
-    frames = list(itertools.islice(sequence.frames(), start, back.stop))
-
-    def succeeds(delay):
+    frames = dict(itertools.islice(enumerate(sequence.frames()), start, back.stop))
+    for first in range(start, start + 15, 3):
         tracker = Tracker(preset)
-        tracker.init(frames[delay], sequence.labels[start + delay])
-        results = dict(enumerate(map(tracker.update, frames[delay + 1 :]), start + delay + 1))
-        return all(results[index].state is State.LOST for index in hidden) and any(
+        tracker.init(frames[first], sequence.labels[first], first / sequence.rate)
+        results = {
+            index: tracker.update(frames[index], index / sequence.rate)
+            for index in range(first + 1, back.stop)
+        }
+        assert not [index for index in hidden if results[index].state is not State.LOST], first
+        assert any(
             results[index].state is State.TRACKING
             and results[index].box.iou(Box(*sequence.labels[index])) > 0.4
             for index in back
-        )
-
-    assert sum(map(succeeds, range(0, 15, 3))) >= 3
+        ), first

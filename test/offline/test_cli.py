@@ -60,6 +60,14 @@ def test_track_from_the_first_label_with_a_video(clip, tmp_path):
     assert len(boxes) == 40 and boxes[0] == (101, 81, 48, 56) and np.isfinite(boxes).all()
 
 
+def test_the_frame_rate_decides_how_long_a_doubt_lasts(clip):
+    def boxes_after_the_exit(*options):
+        return int(np.isfinite(rows(kcf("track", clip, *options).stdout)[30:])[:, 0].sum())
+
+    assert [boxes_after_the_exit(*each) for each in ((), ("--fps", 10), ("--fps", 60))] == [4, 1, 8]
+    assert "0.1 to 1000" in kcf("track", clip, "--fps", "nan").stderr
+
+
 def test_params_and_preset(clip, tmp_path):
     params = tmp_path / "params.yaml"
     params.write_text(
@@ -144,7 +152,7 @@ def test_a_closed_pipe_is_quiet_and_costs_no_report(clip, tmp_path):
 def test_a_camera_that_stops_is_an_error_and_its_boxes_are_kept(monkeypatch, tmp_path):
     camera = Sequence("camera 0", lambda: map(scene, BOXES[:3]))
     monkeypatch.setattr(track, "open_footage", lambda _: camera)
-    unset = dict.fromkeys(["video", "params", "keep_lost", "one_based"], False)
+    unset = dict.fromkeys(["video", "params", "keep_lost", "one_based", "fps"], False)
     arguments = Namespace(source="0", box="100,80,48,56", output=tmp_path / "boxes.txt", **unset)
     with pytest.raises(ValueError, match="camera 0 stopped after frame 3"):
         track.track(arguments, PRESETS["fast"])

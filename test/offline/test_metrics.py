@@ -4,10 +4,13 @@ import numpy as np
 import pytest
 
 from kcf_ros import Box, Result, State
+from kcf_ros.footage import staging
 from kcf_ros.footage.sequence import Sequence
+from kcf_ros.footage.staging import Clip
 from kcf_ros.offline import metrics
 from kcf_ros.offline.protocols import PROTOCOLS
 from kcf_ros.offline.runs import cover
+from kcf_ros.offline.staged import Take
 
 LABELS = np.tile([20.0, 20, 40, 40], (100, 1))
 
@@ -21,10 +24,10 @@ class Scripted:
     def create(self, admits_loss=False):
         return Scripted(self.answer)
 
-    def init(self, image, box):
+    def init(self, image, box, stamp):
         self.box = box
 
-    def update(self, image):
+    def update(self, image, stamp):
         box, state = self.answer(int(image[0, 0]), self.box)
         return Result(box, state, 1.0, 0.0, np.zeros((1, 1)))
 
@@ -34,7 +37,7 @@ def score(name, answer, labels=LABELS):
     runs = protocol.plan(Scripted(answer), Sequence("", list, labels=labels), labels)
     for number in range(len(labels)):
         for run in runs:
-            run.feed(number, np.full((100, 100), number, np.uint8))
+            run.feed(number, np.full((100, 100), number, np.uint8), 30)
     return protocol.score([runs]), runs
 
 
@@ -109,3 +112,24 @@ def test_curves_agree_with_got10k():
     np.testing.assert_allclose(metrics.centre_errors(boxes, labels), errors, atol=1e-9)
     np.testing.assert_allclose(metrics.success_curve(boxes, labels), success)
     np.testing.assert_allclose(metrics.precision_curve(boxes, labels), precision)
+
+
+def test_staged_scores_of_a_worked_example():
+    stamps = np.arange(1, 31) / 10
+    shown = np.where((stamps > 1.05) & (stamps < 2.05), 0.0, 1.0)  # hidden for ten frames
+    reported = (stamps < 1.45) | (stamps > 2.45)  # four frames late, both ways
+    overlaps = np.where(stamps < 0.25, 0.05, 0.8)
+    scores = Take(stamps, shown, reported, overlaps).scores()
+    expected = {"phantom": 2 / 8, "wrong": 2 / 20, "held": 14 / 20, "held_at_end": 6 / 8}
+    assert scores == pytest.approx({**expected, "iou_at_end": 0.6})
+
+
+def test_staged_scenes_show_what_their_labels_say():
+    image = np.zeros((100, 200, 3), np.uint8)
+    image[20:60, 20:60] = 255
+    clip, other = Clip([image], LABELS[:1], 30), Clip([image * 0 + 9], LABELS[:1], 30)
+    for shots in (staging.passer(clip, other, 1, 0.5, 10), staging.away(clip, other, 1, 0.5, 10)):
+        shots = list(shots)
+        assert len(shots) == 60 and shots[0].shown == shots[-1].shown == 1 > shots[32].shown == 0
+        for shot in shots:
+            assert (shot.image[..., 0] > 127).sum() / 1600 == pytest.approx(shot.shown, abs=0.03)

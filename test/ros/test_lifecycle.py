@@ -47,7 +47,7 @@ def test_a_broken_file_stops_start_up(rig, tmp_path):
 
 def test_a_file_with_every_setting_whole_numbers_and_a_misspelling(rig, tmp_path):
     text = re.sub(r"(?m)^    # ", "    ", (ROOT / "config/tracker.yaml").read_text())
-    text = text.replace("lost_timeout: 10.0", "lost_timeout: 3")
+    text = text.replace("lost_timeout: 60.0", "lost_timeout: 3")
     (tmp_path / "all.yaml").write_text(text + "    max_target: 2\n")
     rig.launch(arguments=["--params-file", tmp_path / "all.yaml"])
     assert repr(rig.get("lost_timeout")) == "3.0" and list(rig.get("detector.classes")) == []

@@ -18,9 +18,9 @@ from kcf_ros.core.fusion.history import History, Moment
 from kcf_ros.core.fusion.track import Target, Track
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.result import State
 from kcf_ros.core.settings.fusion import FusionConfig
 from kcf_ros.core.settings.tracker import TrackerConfig
-from kcf_ros.core.tracker import State
 
 _LOGGER = logging.getLogger(__name__)
 _CATCH_UP_STEPS = 8  # old frames worked through with each new one, shared between the tracks

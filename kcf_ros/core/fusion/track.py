@@ -12,10 +12,11 @@ import numpy as np
 from kcf_ros.core.fusion.history import History, Moment
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
-from kcf_ros.core.presence.appearance import Appearance
+from kcf_ros.core.presence.looks import Gallery, Grid
+from kcf_ros.core.result import Result, State
 from kcf_ros.core.settings.fusion import FusionConfig
 from kcf_ros.core.settings.tracker import TrackerConfig
-from kcf_ros.core.tracker import Result, State, Tracker
+from kcf_ros.core.tracker import Tracker
 
 # The share of a disagreement that the detector is believed in: x, y, width and height. A filter
 # holds the centre better than a detector finds it, and the size worse.
@@ -52,7 +53,7 @@ class _Runner:
 
     def step(self, history: History) -> None:
         moment = history.after(self.number)
-        self.result = self.tracker.update(moment.frame)
+        self.result = self.tracker.update(moment.frame, moment.clock)
         self.number = moment.number
         self.past[moment.number] = Sighting(
             self.result.box, self.result.state is not State.TRACKING
@@ -85,11 +86,12 @@ class Track:
         self._trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL)
         self._restart(moment, box)
         # The tracker's own memory drifts with it; this one learns only from detections.
-        self._confirmed_looks = Appearance(moment.frame, box)
+        self._grid = Grid(box)
+        self._confirmed_looks = Gallery([self._grid.look(moment.frame, box)])
 
     def likeness(self, frame: Frame, box: Box) -> float:
         """How much a box looks like the target did when it was picked or detected, 0..1."""
-        return sum(self._confirmed_looks.compare(self._confirmed_looks.look(frame, box))) / 2
+        return self._confirmed_looks.likeness(self._grid.look(frame, box))
 
     @property
     def is_catching_up(self) -> bool:
@@ -140,7 +142,7 @@ class Track:
     def confirm(self, moment: Moment, box: Box, clock: float) -> None:
         """Take in a detection of this target."""
         self.confirmed_at = clock
-        self._confirmed_looks.learn(self._confirmed_looks.look(moment.frame, box), 1.0)
+        self._confirmed_looks = self._confirmed_looks.with_look(self._grid.look(moment.frame, box))
         if self._successor or moment.number not in self._latest.past:
             return  # a correction is under way, or the frame is from before this track
         own, was_in_doubt = self._latest.past[moment.number]
@@ -156,7 +158,7 @@ class Track:
 
     def _restart(self, moment: Moment, box: Box) -> None:
         tracker = Tracker(self._config)
-        tracker.init(moment.frame, box)
+        tracker.init(moment.frame, box, moment.clock)
         self._successor = _Runner(tracker, moment.number, {moment.number: Sighting(box, False)})
 
     def advance(self, history: History, steps: int) -> Target | None:

@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from kcf_ros.core.fusion.track import Target
-from kcf_ros.core.tracker import State
+from kcf_ros.core.result import State
 
 
 class Following:

@@ -14,7 +14,7 @@ from kcf_ros.core.geometry.depth import Depth, target_depth
 from kcf_ros.core.geometry.pairing import Pairing
 from kcf_ros.core.geometry.range_gate import RangeGate
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.tracker import State
+from kcf_ros.core.result import State
 
 
 class View(NamedTuple):

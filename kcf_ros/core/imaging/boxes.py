@@ -53,7 +53,7 @@ class Box(NamedTuple):
         """The side of a square of the same area."""
         return math.sqrt(self.width * self.height)
 
-    def grid(self, side: int) -> tuple[int, int]:
+    def grid(self, side: float) -> tuple[int, int]:
         """Rows and columns of about `side` squared cells, shaped like the box but never thin."""
         stretch = min(max(math.sqrt(self.width / self.height), 0.6), 1 / 0.6)
         return round(side / stretch), round(side * stretch)
@@ -70,12 +70,24 @@ class Box(NamedTuple):
         x, y, width, height = self
         return Box(x * factor_x, y * factor_y, width * factor_x, height * factor_y)
 
+    def centred_within(self, bounds: Box) -> Box:
+        """The nearest box of this size whose centre is in the bounds."""
+        x, y = self.centre
+        inside_x = min(max(x, bounds.x), bounds.x + bounds.width)
+        return self.moved(inside_x - x, min(max(y, bounds.y), bounds.y + bounds.height) - y)
+
     def intersection(self, other: Box) -> Box:
         """The shared part, of zero width or height if there is none."""
         left, top = max(self.x, other.x), max(self.y, other.y)
         right = min(self.x + self.width, other.x + other.width)
         bottom = min(self.y + self.height, other.y + other.height)
         return Box(left, top, max(right - left, 0.0), max(bottom - top, 0.0))
+
+    def contains(self, other: Box) -> bool:
+        return (
+            self.x <= other.x <= self.x + self.width - other.width
+            and self.y <= other.y <= self.y + self.height - other.height
+        )
 
     def iou(self, other: Box) -> float:
         shared = self.intersection(other).area

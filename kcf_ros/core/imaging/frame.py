@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cached_property
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,6 +18,16 @@ _ALIASING_STEP = 2.5
 def check_frame_size(width: int, height: int) -> None:
     if not (0 < width <= MAX_FRAME_SIDE and 0 < height <= MAX_FRAME_SIDE):
         raise ValueError(f"image size {width}x{height} must be 1 to {MAX_FRAME_SIDE} px a side")
+
+
+class Light(NamedTuple):
+    level: float  # the mean grey level
+    is_grey: bool
+
+
+def is_grey(patch: np.ndarray) -> bool:
+    """True also for grey video with the faint tint that compression leaves."""
+    return float(np.ptp(patch, axis=2).mean()) < 2
 
 
 class Frame:
@@ -57,6 +68,11 @@ class Frame:
         if patch.ndim == 2:
             return cv2.cvtColor(patch, cv2.COLOR_GRAY2BGR)
         return patch if patch.shape[2] == 3 else cv2.cvtColor(patch, cv2.COLOR_BGRA2BGR)
+
+    @cached_property
+    def light(self) -> Light:
+        thumbnail = self.sample(self.bounds, 16, 12)
+        return Light(int(thumbnail.sum()) / thumbnail.size, is_grey(thumbnail))
 
     def _read(self, region: Box, columns: int, rows: int) -> np.ndarray:
         """Resample a region to grey, BGR or BGRA, at the frame's own bit depth."""

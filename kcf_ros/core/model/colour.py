@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from kcf_ros.core.imaging.fourier import blend, centred
+from kcf_ros.core.imaging.frame import is_grey
 from kcf_ros.core.model.features import shrink
 from kcf_ros.core.model.window import Window
 from kcf_ros.core.settings.tracker import ColourConfig
@@ -42,16 +43,11 @@ def count_colours(bins: np.ndarray) -> np.ndarray:
     return (_SPILL @ counts.reshape(16, -1)).ravel()
 
 
-def is_grey(patch: np.ndarray) -> bool:
-    """True also for grey video with the faint tint that compression leaves."""
-    return float(np.ptp(patch[::4, ::4], axis=2).mean()) < 2
-
-
 class ColourModel:
     """Works on the window at the resolution of the response."""
 
     def __init__(self, config: ColourConfig, window: Window, patch: np.ndarray) -> None:
-        self._base_weight = config.grey_weight if is_grey(patch) else config.weight
+        self._base_weight = config.grey_weight if is_grey(patch[::4, ::4]) else config.weight
         self._config = config
         self._window = window
         rows, columns = window.response_fourier.shape
@@ -77,7 +73,9 @@ class ColourModel:
         cells = shrink(self._probability.take(bins), self._window.density)
         return cv2.dilate((cells > 0.5).view(np.uint8), np.ones((3, 3), np.uint8))
 
-    def learn(self, patch: np.ndarray, bins: np.ndarray, /, shift: tuple[float, float], dose: float) -> None:
+    def learn(
+        self, patch: np.ndarray, bins: np.ndarray, /, shift: tuple[float, float], dose: float
+    ) -> None:
         config, rate = self._config, self._config.learning_rate * dose
         x, y = shift[0] * self._window.density, shift[1] * self._window.density
         inner = count_colours(bins[self._slices(bins, x, y, config.inner)])

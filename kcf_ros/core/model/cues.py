@@ -26,7 +26,9 @@ class Cue(Protocol):
 
     def respond(self, description: np.ndarray, /) -> np.ndarray: ...
 
-    def learn(self, patch: np.ndarray, description: np.ndarray, /, shift: Shift, dose: float) -> None:
+    def learn(
+        self, patch: np.ndarray, description: np.ndarray, /, shift: Shift, dose: float
+    ) -> None:
         """Learn a window whose target is off the middle. `dose` multiplies the learning rate."""
 
 

@@ -103,7 +103,9 @@ class Model:
         refused = too_small or too_thin or (too_large and box.area > location.box.area)
         return location.box if refused else box
 
-    def learn(self, frame: Frame, location: Location, box: Box, seconds: float, belief: float) -> None:
+    def learn(
+        self, frame: Frame, location: Location, box: Box, seconds: float, belief: float
+    ) -> None:
         self._learning, dose = self._learning.after(seconds)
         if not (dose and belief and self._is_new(frame)):
             return
@@ -119,7 +121,9 @@ class Model:
 
     def _find(self, sample: Sample) -> Location:
         window = self.window
-        maps = [cue.respond(part) for cue, part in zip(self._cues, sample.descriptions, strict=True)]
+        maps = [
+            cue.respond(part) for cue, part in zip(self._cues, sample.descriptions, strict=True)
+        ]
         response, colour = maps[0], maps[-1]
         for cue, scores in zip(self._cues[1:], maps[1:], strict=True):
             response = cv2.addWeighted(response, 1 - cue.weight, scores, cue.weight, 0)
@@ -127,7 +131,7 @@ class Model:
         rows, columns = colour.shape
         here = colour.item((rows // 2 + round(y)) % rows, (columns // 2 + round(x)) % columns)
         shift = x / window.density - self._bias[0], y / window.density - self._bias[1]
-        peak, contrast = maps[0].item(maps[0].argmax()), here - cv2.mean(colour)[0]
+        peak, contrast = maps[0].item(maps[0].argmax()), here - float(colour.sum()) / colour.size
         return Location(
             window.move(sample.box, *shift), sample, shift, response, maps[0], peak, contrast
         )

@@ -46,3 +46,19 @@ def peak_to_energy(response: np.ndarray) -> float:
     floor, peak, _, _ = cv2.minMaxLoc(response)
     heights = response - floor
     return (peak - floor) ** 2 / (float(np.vdot(heights, heights)) / heights.size + 1e-8)
+
+
+def top_peaks(scores: np.ndarray, count: int, down: int, across: int) -> list[tuple[float, float]]:
+    """The row and column of a map's highest peaks that are further apart than the given cells."""
+    rows, columns = scores.shape
+    peaks: list[tuple[float, float]] = []
+    free, at = scores.copy(), scores.item
+    while len(peaks) < count and free.item(best := int(free.argmax())) > -math.inf:
+        row, column = divmod(best, columns)
+        free[
+            max(row - down, 0) : row + down + 1, max(column - across, 0) : column + across + 1
+        ] = -math.inf
+        y = vertex(at(best - columns), at(best), at(best + columns)) if 0 < row < rows - 1 else 0
+        x = vertex(at(best - 1), at(best), at(best + 1)) if 0 < column < columns - 1 else 0
+        peaks.append((row + y, column + x))
+    return peaks

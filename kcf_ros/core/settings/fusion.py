@@ -48,7 +48,7 @@ class FusionConfig(Group):
 
     max_targets: int = setting(1, "How many targets are followed at once.", (1, 100))
     lost_timeout: float = setting(
-        10.0, "Give a lost target up after this long; 0 is never.", (0, 86400)
+        60.0, "Give a lost target up after this long; 0 is never.", (0, 86400)
     )
     detector: DetectorConfig = DetectorConfig()
     history: HistoryConfig = HistoryConfig()

@@ -35,7 +35,6 @@ _BARE: Changes = {
     "scale.kind": "none",
     "scale.interval": 1,
     "scale.reuse_sample": False,
-    "loss.min_confidence": 0.4,
     "loss.search_cells": 36,
 }
 _PIXELS: Changes = {
@@ -115,9 +114,7 @@ _CHANGES: dict[str, Changes] = {
         "scale.count": 9,
         "scale.step": 1.07,
         "scale.interval": 4,
-        "loss.min_confidence": 0.43,
-        "loss.resume_confidence": 0.5,
-        "loss.search_cells": 24,
+        "loss.search_cells": 36,
     },
     "robust": {
         **_CONSTRAINED,
@@ -133,8 +130,6 @@ _CHANGES: dict[str, Changes] = {
         "scale.interval": 2,
         "scale.aspect": 0.3,
         "scale.learning_rate": 0.035,
-        "loss.min_confidence": 0.39,
-        "loss.resume_confidence": 0.51,
         "loss.search_cells": 56,
     },
     "mosse": {

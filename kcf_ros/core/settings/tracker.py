@@ -62,7 +62,7 @@ class FilterConfig(Group):
     label_sigma: float = setting(
         0.085, "Width of the wanted peak over the target's side.", (0.01, 1)
     )
-    interval: int = setting(2, "Learn on every n-th frame.", (1, 100))
+    interval: int = setting(2, "Learn on every n-th frame at 30 fps.", (1, 100))
     reuse_sample: bool = setting(
         True, "Learn from the search sample, recentred, and save extracting a second one."
     )
@@ -134,7 +134,7 @@ class ScaleConfig(Group):
     count: int = setting(3, "Scales in the pool; odd.", (3, 65))
     step: float = setting(1.045, "Ratio between neighbouring scales.", (1.001, 1.5))
     penalty: float = setting(0.994, "Factor on the pool's peaks for each step of change.", (0.5, 1))
-    interval: int = setting(4, "Estimate the size on every n-th frame.", (1, 100))
+    interval: int = setting(4, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
     reuse_sample: bool = setting(
         True, "Cut the pool from the search sample, not the frame. Too blurry for fine steps."
     )
@@ -151,16 +151,15 @@ class ScaleConfig(Group):
 class LossConfig(Group):
     enabled: bool = setting(True, "Admit a loss and search. If false, always follow and learn.")
     min_confidence: float = setting(
-        0.35,
-        "A frame is poor below this share of the recent confidence: learning pauses and the state "
-        "is UNCERTAIN.",
+        0.75,
+        "A frame is poor below this confidence: learning pauses and the state is UNCERTAIN.",
         (0, 1),
     )
     min_psr: float = setting(0.0, "A frame is poor below this PSR too, whatever else.", (0, 1000))
-    uncertain_frames: int = setting(4, "Poor frames in a row before the state is LOST.", (0, 100))
+    uncertain_frames: int = setting(4, "Poor frames at 30 fps before the state is LOST.", (0, 100))
     resume_confidence: float = setting(
-        0.48,
-        "The score that a candidate needs to end a loss. More is safer and recovers less.",
+        0.8,
+        "The confidence that a candidate needs to end a loss. More is safer and recovers less.",
         (0, 1),
     )
     search_cells: int = setting(

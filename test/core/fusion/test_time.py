@@ -82,6 +82,14 @@ def test_a_camera_slower_than_the_timeouts_keeps_a_confirmed_target():
     assert list(shown(targets)) == ["1"]
 
 
+def test_a_picked_target_that_is_away_for_twenty_seconds_is_found_again():
+    tracker, empty = MultiTracker(), scene()
+    tracker.pick(HOME)
+    for index in range(1, 230):
+        targets = tracker.update(empty if 10 < index < 210 else view(), index / 10)
+    assert shown(targets)["1"].iou(HOME) > 0.7
+
+
 def test_a_busy_detector_does_not_push_out_a_waiting_pick():
     tracker = MultiTracker()
     tracker.pick(HOME)

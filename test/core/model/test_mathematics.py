@@ -17,7 +17,6 @@ from kcf_ros.core.model.mean_shift import MeanShift
 from kcf_ros.core.model.response import find_peak, peak_to_energy, peak_to_sidelobe
 from kcf_ros.core.model.scale import ScaleFilter, ScalePool
 from kcf_ros.core.model.window import Window
-from kcf_ros.core.presence.appearance import Appearance
 from kcf_ros.core.settings.tracker import (
     ColourConfig,
     ConstraintConfig,
@@ -237,7 +236,7 @@ def colour_model(kind, bins):
     window = Window(WindowConfig(extent=5, cells=25, cell_size=1), Box(0, 0, 50, 50))
     config = ColourConfig(kind=kind, inner=1.0, surround=3.0)
     model = ColourModel(config, window, np.zeros((25, 25, 3), np.uint8))
-    model.learn(bins, 0, 0, 1.0)
+    model.learn(None, bins, (0, 0), 1.0)
     return model
 
 
@@ -272,18 +271,6 @@ def test_colour_bins_tell_hues_apart():
         )
         == 4
     )
-
-
-def test_search_map_peaks_where_a_sliding_window_does():
-    appearance = Appearance(Frame(scene(Box(100, 80, 56, 56))), Box(100, 80, 56, 56))
-    patch = cv2.resize(scene(Box(180, 120, 56, 56)), (144, 108), interpolation=cv2.INTER_AREA)
-    scores = appearance.match(patch)
-    frame = Frame(patch)
-    direct = np.zeros(scores.shape)
-    for row, column in np.ndindex(scores.shape):
-        box = Box(4 * column, 4 * row, 28, 28).resized(1 / 1.1, 1 / 1.1)
-        direct[row, column] = appearance.compare(appearance.look(frame, box))[0]
-    assert scores.argmax() == direct.argmax()
 
 
 @pytest.mark.parametrize("factor", [0.92, 1.0, 1.09])

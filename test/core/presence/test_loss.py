@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -118,7 +119,7 @@ def test_a_target_that_fades_into_the_background_is_given_up(preset):
     assert last.state is State.TRACKING and last.box.iou(HOME) > 0.6
 
 
-@pytest.mark.parametrize(("shade", "stop"), [(1, 400), (0, 250)])
+@pytest.mark.parametrize(("shade", "stop"), [(1, 400), (0, 250), (1, 250)])
 def test_a_target_that_turns_is_kept_in_deep_shade_and_when_it_stops(preset, shade, stop):
     tracker = settled(preset)
     for index in range(400):
@@ -128,3 +129,68 @@ def test_a_target_that_turns_is_kept_in_deep_shade_and_when_it_stops(preset, sha
         dark = 0.15 * turned.mean(axis=2, keepdims=True)
         result = tracker.update(np.uint8(turned + (dark - turned) * change * shade))
         assert result.state is State.TRACKING and result.box.iou(box) > 0.3, index
+
+
+def play(preset, rate, seconds, draw):
+    """Results by stamp, for a scene that is a function of time and starts on HOME."""
+    tracker = Tracker(preset)
+    tracker.init(draw(0), HOME, 0)
+    stamps = np.arange(1, seconds * rate) / rate
+    return {stamp: tracker.update(draw(stamp), stamp) for stamp in stamps.tolist()}
+
+
+def between(results, start, stop):
+    chosen = [result for stamp, result in results.items() if start <= stamp <= stop]
+    assert chosen
+    return chosen
+
+
+@pytest.mark.parametrize(("rate", "slide"), [(5, 1), (10, 0.6), (30, 2), (60, 1)])
+def test_an_occluder_that_slides_in_does_not_take_the_box(preset, rate, slide):
+    times = np.cumsum([1.5, slide, 1, slide])
+
+    def draw(stamp):
+        cover = HOME.resized(1.4, 1.4).moved(np.interp(stamp, times, [-70, 0, 0, 70]), 0)
+        return scene(HOME, cover, kinds=["face", "cat"])
+
+    results = play(preset, rate, times[-1] + 1, draw)
+    assert states(between(results, 0, times[0])) == {State.TRACKING}
+    assert states(between(results, times[1] + 0.25, times[2])) == {State.LOST}
+    for result in between(results, times[-1] + 0.5, 99):
+        assert result.state is State.TRACKING and result.box.iou(HOME) > 0.6
+
+
+@pytest.mark.parametrize("rate", [10, 30, 60])
+def test_a_doubt_lasts_as_long_at_any_frame_rate(preset, rate):
+    results = play(preset, rate, 1.5, lambda stamp: scene(HOME) if stamp <= 1 else scene())
+    assert states(between(results, 1.001, 1.13)) == {State.UNCERTAIN}
+    assert states(between(results, 1.14, 99)) == {State.LOST}
+    least = preset_config(preset).loss.min_confidence
+    assert all(
+        (each.confidence >= least) == (each.state is State.TRACKING) for each in results.values()
+    )
+
+
+@pytest.mark.parametrize("is_back", [False, True])
+def test_a_switch_to_infrared_is_no_change_of_target(preset, is_back):
+    def draw(stamp):
+        image = scene(HOME.moved(20 * stamp, 0))
+        if 2 < stamp < 2.11:
+            return cv2.convertScaleAbs(image, alpha=4, beta=120)
+        is_dark = (stamp > 2) != is_back
+        return np.uint8(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY) * 0.7) if is_dark else image
+
+    for stamp, result in play(preset, 30, 3.5, draw).items():
+        if stamp > 2.6:
+            assert (
+                result.state is State.TRACKING and result.box.iou(HOME.moved(20 * stamp, 0)) > 0.6
+            )
+
+
+def test_a_long_search_slows_down_and_still_finds_the_target(preset):
+    empty, back = scene(), scene(HOME.moved(90, 60))
+    results = play(preset, 30, 9, lambda t: scene(HOME) if t < 1 else empty if t < 8 else back)
+    early, late = (len({*map(id, between(results, start, start + 1))}) for start in (2, 6))
+    assert late < early / 2, "a frame that isn't searched repeats the last result"
+    assert between(results, 8.9, 9)[-1].box.iou(HOME.moved(90, 60)) > 0.6
+    assert states(between(results, 8.7, 9)) == {State.TRACKING}

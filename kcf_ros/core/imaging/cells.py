@@ -1,0 +1,96 @@
+"""A compact description of patches, for recognising a thing and not for locating it finely."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from kcf_ros.core.imaging.fourier import hann
+from kcf_ros.core.imaging.hog import fhog
+
+CELL = 4
+SHAPE_CHANNELS = 9
+_BLACK = (
+    20.0  # grey levels added before a ratio is taken, so that noise in the dark isn't amplified
+)
+# BGR to luma and two colour differences.
+_YCRCB = np.array([[0.114, 0.587, 0.299], [-0.081, -0.419, 0.5], [0.5, -0.331, -0.169]], np.float32)
+_HUE_GAIN = 3.0  # hue varies less than brightness
+_STRIPES = 4
+# The middles of the histogram's bins, closer together where most colours lie.
+_LIGHTS = np.linspace(-1.4, 0.9, 8, dtype=np.float32)
+_HUES = np.array([-0.9, -0.45, -0.17, 0, 0.17, 0.45, 0.9], np.float32)
+HISTOGRAM_SHAPE = _STRIPES, len(_LIGHTS), len(_HUES) ** 2
+
+
+def _harmonics() -> np.ndarray:
+    """fHOG's 27 directions as their mean and four harmonics, which also forgives a slight turn."""
+    angles = np.r_[np.arange(18), np.arange(9)] * (2 * np.pi / 18)
+    rows = [np.full(27, 0.5**0.5)]
+    for order in range(1, 5):
+        signed = np.r_[np.ones(18), np.full(9, 1 - order % 2)]
+        rows += [signed * np.cos(order * angles), signed * np.sin(order * angles)]
+    return np.array(rows, np.float32) / 13.5**0.5
+
+
+_HARMONICS = _harmonics()
+
+
+def describe_cells(patches: np.ndarray, level: float) -> np.ndarray:
+    """(count, height, width, BGR) to (count, channels, rows, columns): shape, light, two of hue."""
+    count, height, width, _ = patches.shape
+    stack = patches.reshape(-1, width, 3)
+    gradients = fhog(cv2.cvtColor(stack, cv2.COLOR_BGR2GRAY).reshape(count, height, width), CELL)
+    shape = _HARMONICS @ gradients.reshape(len(gradients), -1)
+    cells = np.concatenate((shape, _colours(_halve(_halve(stack)), level)))
+    return cells.reshape(-1, count, height // CELL, width // CELL).swapaxes(0, 1)
+
+
+def colour_histograms(patches: np.ndarray, level: float) -> np.ndarray:
+    """For each patch, soft histograms of its horizontal stripes that favour the middle."""
+    count, height, width, _ = patches.shape
+    light, red, blue = _colours(_halve(patches.reshape(-1, width, 3)), level)
+    hues = _soft_bins(red, _HUES)[:, None] * _soft_bins(blue, _HUES)
+    pixels = height * width // 4
+    lights = _soft_bins(light, _LIGHTS).reshape(-1, count, 1, pixels).transpose(1, 2, 0, 3)
+    rows = (lights * _stripes(height // 2, width // 2)).reshape(count, -1, pixels)
+    return (rows @ hues.reshape(-1, count, pixels).transpose(1, 2, 0)).reshape(-1, *HISTOGRAM_SHAPE)
+
+
+def nearest_bins(colours: np.ndarray) -> np.ndarray:
+    """For the last three channels of cells, the index into a stripe's flattened histogram."""
+    light, red, blue = (
+        np.searchsorted((middles[1:] + middles[:-1]) / 2, values)
+        for middles, values in zip((_LIGHTS, _HUES, _HUES), colours, strict=True)
+    )
+    return (light * len(_HUES) + red) * len(_HUES) + blue
+
+
+def _halve(patch: np.ndarray) -> np.ndarray:
+    return cv2.resize(patch, None, None, 0.5, 0.5, cv2.INTER_AREA)
+
+
+def _colours(patch: np.ndarray, level: float) -> np.ndarray:
+    """Brightness against the whole frame's, and hue apart from brightness: a gain moves neither."""
+    colours = _YCRCB @ patch.reshape(-1, 3).T.astype(np.float32)
+    light = colours[0] + _BLACK
+    colours[1:] *= _HUE_GAIN / light
+    colours[0] = np.log(light * (1 / (level + _BLACK)))
+    return colours
+
+
+def _soft_bins(values: np.ndarray, middles: np.ndarray) -> np.ndarray:
+    """Each value's share in its two nearest bins."""
+    indices = np.arange(len(middles), dtype=np.float32)
+    places = np.interp(values, middles, indices).astype(np.float32)
+    return np.maximum(1 - np.abs(places - indices[:, None]), 0)
+
+
+@lru_cache(maxsize=32)
+def _stripes(rows: int, columns: int) -> np.ndarray:
+    middles = (np.arange(_STRIPES, dtype=np.float32) + 0.5) / _STRIPES
+    down = _soft_bins((np.arange(rows) + 0.5) / rows, middles) * np.sqrt(hann(rows))
+    weights = (down[..., None] * hann(columns)).reshape(_STRIPES, 1, -1)
+    return weights / weights.sum()

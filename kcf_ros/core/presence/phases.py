@@ -1,0 +1,141 @@
+"""Following, doubting and searching. Each says where to look, and which phase comes next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
+
+from kcf_ros.core.clock import NOMINAL_RATE
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.model.model import Model
+from kcf_ros.core.motion import Motion
+from kcf_ros.core.presence.judge import Verdict
+from kcf_ros.core.presence.memory import Memory
+from kcf_ros.core.presence.rules import RULES
+from kcf_ros.core.presence.search import Search
+from kcf_ros.core.result import State
+from kcf_ros.core.settings.tracker import TrackerConfig
+
+
+class Step(NamedTuple):
+    """A frame, and what was known before it."""
+
+    frame: Frame
+    now: float
+    seconds: float  # since the frame before
+    motion: Motion
+    memory: Memory
+    config: TrackerConfig
+
+    def passes(self, verdict: Verdict, least: float) -> bool:
+        return verdict.chance >= least and verdict.psr >= self.config.loss.min_psr
+
+    def belief(self, verdict: Verdict) -> float:
+        """How far a frame may be learnt: not at all at the least confidence, fully at certainty."""
+        least = self.config.loss.min_confidence
+        if not self.config.loss.enabled or least == 1:
+            return 1.0
+        return max(verdict.chance - least, 0) / (1 - least)
+
+
+@dataclass(frozen=True)
+class Following:
+    state: ClassVar = State.TRACKING
+    model: Model
+
+    def places(self, step: Step) -> list[Box]:
+        return [step.motion.predict(step.now, step.config.window.momentum)]
+
+    def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
+        loss = step.config.loss
+        if step.passes(verdicts[0], loss.min_confidence) or not loss.enabled:
+            return self
+        search = Search(step.memory, step.motion, verdicts[0].location.box)
+        return Doubting(self.model, search).or_lost(step)
+
+
+@dataclass(frozen=True)
+class Doubting:
+    """The running model is still good, so one convincing frame ends the doubt."""
+
+    state: ClassVar = State.UNCERTAIN
+    model: Model
+    search: Search
+
+    def places(self, step: Step) -> list[Box]:
+        return _places(self.search, step, is_near=False)
+
+    def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
+        if _is_found(self.search, step, verdicts) or not step.config.loss.enabled:
+            return Following(self.model)
+        return self.or_lost(step)
+
+    def or_lost(self, step: Step) -> Phase:
+        frames = round((step.now - step.motion.seen_at) * NOMINAL_RATE, 1)
+        is_leaving = not step.frame.bounds.contains(step.motion.predict(step.now, 1))
+        if frames <= step.config.loss.uncertain_frames and not is_leaving:
+            return self
+        # Whatever the running model has learnt lately may be the occluder.
+        return Searching(step.memory.trusted.model, self.search, step.now, step.now)
+
+
+@dataclass(frozen=True)
+class Searching:
+    state: ClassVar = State.LOST
+    model: Model  # a keepsake's, which must not learn
+    search: Search
+    searched_at: float
+    hoped_at: float  # when a candidate was last more likely the target than not
+
+    def places(self, step: Step) -> list[Box]:
+        is_resting = (
+            step.now - self.hoped_at > RULES.patience
+            and step.now - self.searched_at < RULES.check_interval / 2
+        )
+        return [] if is_resting else _places(self.search, step, is_near=False)
+
+    def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
+        if not step.config.loss.enabled:
+            return Following(self.model.snapshot())
+        hoped_at = step.now if verdicts[0].chance > 1 / 2 else self.hoped_at
+        searching = replace(self, searched_at=step.now, hoped_at=hoped_at)
+        is_found = _is_found(self.search, step, verdicts)
+        return Confirming(self.model, self.search, step.now) if is_found else searching
+
+
+@dataclass(frozen=True)
+class Confirming:
+    """A candidate has passed. Waiting gives the search time to come across a look-alike."""
+
+    state: ClassVar = State.LOST
+    model: Model
+    search: Search
+    since: float
+
+    def places(self, step: Step) -> list[Box]:
+        return _places(self.search, step, is_near=True)
+
+    def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
+        candidate = self.search.lead
+        is_found = _is_found(self.search, step, verdicts)
+        if not is_found or candidate.distance(self.search.lead) > candidate.side:
+            return Searching(self.model, self.search, step.now, step.now)
+        is_confirmed = step.now - self.since >= RULES.confirmation
+        return Following(self.model.snapshot()) if is_confirmed else self
+
+
+Phase = Following | Doubting | Searching | Confirming
+
+
+def _places(search: Search, step: Step, *, is_near: bool) -> list[Box]:
+    return search.places(step.frame, step.motion, step.now, step.config.loss.search_cells, is_near)
+
+
+def _is_found(search: Search, step: Step, verdicts: Sequence[Verdict]) -> bool:
+    loss = step.config.loss
+    stands_alone = search.review(verdicts, step.motion, step.seconds)
+    return stands_alone and step.passes(
+        verdicts[0], max(loss.resume_confidence, loss.min_confidence)
+    )
