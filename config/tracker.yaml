@@ -46,7 +46,7 @@
     ## Give a lost target up after this long; 0 is never. (0 to 86400)
     # lost_timeout: 60.0
 
-    ## Class names or numbers to follow; empty is all.
+    ## Class names or numbers that may start a target; empty is all.
     # detector.classes: []
 
     ## Detections that score less are ignored. (0 to 1)
@@ -64,6 +64,12 @@
 
     ## That image is padded evenly to its size, not stretched.
     # detector.letterbox: false
+
+    ## That image is a crop of the camera's middle, not stretched.
+    # detector.crop: false
+
+    ## Detections may start targets. If false, they only correct and find what was picked.
+    # detector.start: true
 
     ## Drop a target that the detector started and hasn't seen for this long; 0 is never. (0 to
     ## 3600)

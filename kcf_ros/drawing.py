@@ -8,10 +8,9 @@ import cv2
 import numpy as np
 
 from kcf_ros.core.fusion.detections import Detection
-from kcf_ros.core.fusion.track import Target
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
-from kcf_ros.core.result import Result, State
+from kcf_ros.core.result import Result, State, Target
 
 Colour = tuple[int, int, int]
 

@@ -20,14 +20,16 @@ class Motion(NamedTuple):
         seconds = (now - self.seen_at) * momentum
         return self.box.moved(self.velocity[0] * seconds, self.velocity[1] * seconds)
 
-    def farness(self, box: Box, now: float) -> float:
-        """A box's distance over what the target is likely to have covered."""
-        spread = self.box.side * (RULES.spread + RULES.speed * (now - self.seen_at))
-        return self.box.distance(box) / spread
+    def reach(self, seconds: float) -> float:
+        """How far it is likely to get in that time, in pixels: the one notion of reach."""
+        return self.box.side * (RULES.spread + RULES.speed * seconds)
 
-    def moved_to(self, box: Box, now: float) -> Motion:
+    def farness(self, box: Box, now: float) -> float:
+        return self.box.distance(box) / self.reach(now - self.seen_at)
+
+    def moved_to(self, box: Box, now: float, smoothing: float = _SMOOTHING) -> Motion:
         seconds = now - self.seen_at
-        gain = 1 - math.exp(-seconds / _SMOOTHING)
+        gain = 1 - math.exp(-seconds / smoothing)
         (x, y), (old_x, old_y), (across, down) = box.centre, self.box.centre, self.velocity
         across += gain * ((x - old_x) / seconds - across)
         down += gain * ((y - old_y) / seconds - down)

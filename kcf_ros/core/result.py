@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,3 +26,20 @@ class Result:
     psr: float
     response: np.ndarray = dataclasses.field(repr=False, compare=False)  # zero shift in the middle
     search_region: Box | None = None  # where this frame was searched, while in doubt
+    reason: str = ""  # why the state is not TRACKING
+
+    def doubted(self, least_confidence: float, reason: str) -> Result:
+        """As UNCERTAIN, with a confidence below that of any frame that is TRACKING."""
+        confidence = min(self.confidence, math.nextafter(least_confidence, 0))
+        return dataclasses.replace(
+            self, state=State.UNCERTAIN, confidence=confidence, reason=reason
+        )
+
+
+class Target(NamedTuple):
+    """One of several targets on one frame."""
+
+    id: str
+    class_id: str
+    result: Result
+    trail: tuple[tuple[float, float], ...] = ()  # its latest centres

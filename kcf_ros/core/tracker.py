@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import math
 from collections.abc import Iterable
 
 import numpy as np
@@ -13,10 +12,12 @@ from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.model import Model
 from kcf_ros.core.motion import Motion
+from kcf_ros.core.presence.identity import Identity
 from kcf_ros.core.presence.judge import Judge, Verdict
-from kcf_ros.core.presence.phases import Doubting, Following, Phase, Step
+from kcf_ros.core.presence.phases import Doubting, Following, Phase, Searching, Step
 from kcf_ros.core.presence.rules import RULES
-from kcf_ros.core.result import Result
+from kcf_ros.core.presence.search import Search
+from kcf_ros.core.result import Result, State
 from kcf_ros.core.settings.presets import preset_config
 from kcf_ros.core.settings.tracker import TrackerConfig
 
@@ -24,7 +25,7 @@ from kcf_ros.core.settings.tracker import TrackerConfig
 class Tracker:
     """Follows one target. A bad box or image raises ValueError and changes nothing."""
 
-    # Set by `init`, and the last by `update`.
+    # Set by `init`.
     _clock: Clock
     _phase: Phase
     _judge: Judge
@@ -51,24 +52,17 @@ class Tracker:
         """Change settings and keep the target. Stages are rebuilt once it is in plain view."""
         self._config = config
 
-    @property
-    def expected_box(self) -> Box:
-        """Where motion alone puts the target."""
-        return self._motion.box
-
     def init(
         self, image: np.ndarray | Frame, box: Iterable[float], stamp: float | None = None
-    ) -> None:
+    ) -> Result:
         """Start, or start again, on `box`: x, y, width and height."""
-        frame, start = Frame.of(image), Box.checked(box)
-        shown = start.intersection(frame.bounds)
-        if min(shown.width, shown.height) < 2:
-            size = f"{frame.width}x{frame.height}"
-            raise ValueError(f"box {start} must cover at least 2x2 px of the {size} image")
+        frame = Frame.of(image)
+        start = frame.admit(Box.checked(box))
         clock = Clock()
         clock.tick(stamp)
         self._clock = clock
-        self._start(frame, start if shown.area > 0.75 * start.area else shown)
+        self._start(frame, start)
+        return self._result
 
     def update(self, image: np.ndarray | Frame, stamp: float | None = None) -> Result:
         """`stamp` is seconds on any clock. Without stamps, frames come 30 times a second."""
@@ -98,12 +92,23 @@ class Tracker:
         self._result = self._report(best)
         return self._result
 
+    def recognise(self, identity: Identity) -> None:
+        """Judge by these views too: a detector has vouched for them."""
+        self._judge.memory.recognise(identity)
+
+    def give_up(self, reason: str) -> None:
+        """Something else knows that the box isn't on the target: go back, and search."""
+        memory, now = self._judge.memory, self._clock.now
+        search = Search(memory, self._motion, self._motion.box, reason)
+        self._phase = Searching(memory.trusted.model, search, now, now)
+
     def _start(self, frame: Frame, box: Box) -> None:
         model, now = Model(self._config, frame, box), self._clock.now
         self._phase = Following(model)
         self._judge = Judge(frame, box, model, now)
         self._bounds, self._motion = frame.bounds, Motion(box, now)
         self._built_for = self._config
+        self._result = Result(box, State.TRACKING, 1.0, 0.0, np.zeros((1, 1), np.float32))
 
     def _begin(self, frame: Frame, stamp: float | None) -> Step:
         if self._bounds is None:
@@ -126,9 +131,13 @@ class Tracker:
         response.flags.writeable = False
         if isinstance(phase, Following):
             return Result(self._motion.box, phase.state, verdict.chance, verdict.psr, response)
-        box, confidence = phase.search.lead, 0.0
+        search = phase.search
         if isinstance(phase, Doubting):
             # The peak may have leapt to anything, and a robot must not leap after it.
-            box = self._motion.box
-            confidence = min(verdict.chance, math.nextafter(self._config.loss.min_confidence, 0))
-        return Result(box, phase.state, confidence, verdict.psr, response, phase.search.region)
+            result = Result(
+                self._motion.box, phase.state, verdict.chance, verdict.psr, response, search.region
+            )
+            return result.doubted(self._config.loss.min_confidence, search.cause)
+        return Result(
+            search.lead, phase.state, 0.0, verdict.psr, response, search.region, search.cause
+        )

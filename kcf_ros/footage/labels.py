@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from kcf_ros.core.imaging.boxes import MAX_COORDINATE, Box
+
+Row = TypeVar("Row")
 
 LABEL_SUFFIXES = {".txt", ".csv"}
 _HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"])
@@ -29,11 +33,16 @@ def read_labels(path: Path) -> np.ndarray:
 
     The file holds one-based `x,y,w,h`, or the four corners of a polygon.
     """
+    return np.array(read_rows(path, _box))
+
+
+def read_rows(path: Path, parse: Callable[[list[str]], Row]) -> list[Row]:
+    """What `parse` makes of each line's fields. Its ValueError is raised with the file and line."""
     try:
         text = path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f"{path}: not UTF-8 text; save it as UTF-8") from None
-    rows: list[np.ndarray] = []
+    rows: list[Row] = []
     for number, line in enumerate(text.splitlines(), 1):
         try:
             values = line.partition("#")[0]
@@ -41,12 +50,12 @@ def read_labels(path: Path) -> np.ndarray:
                 raise ValueError("a spreadsheet's error is in place of a number")
             fields = split_fields(values)
             if fields and (rows or [field.lower() for field in fields] not in _HEADERS):
-                rows.append(_box(fields))
+                rows.append(parse(fields))
         except ValueError as error:
             raise ValueError(f"{path}:{number}: {error}: {line[:60]!r}") from None
     if not rows:
         raise ValueError(f"{path}: no labels in the file")
-    return np.array(rows)
+    return rows
 
 
 def parse_box(text: str) -> Box:

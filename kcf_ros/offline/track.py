@@ -11,9 +11,8 @@ from argparse import Namespace
 import numpy as np
 from tqdm import tqdm
 
-from kcf_ros.core.fusion.track import Target
 from kcf_ros.core.imaging.frame import Frame
-from kcf_ros.core.result import Result, State
+from kcf_ros.core.result import Result, State, Target
 from kcf_ros.core.settings.tracker import TrackerConfig
 from kcf_ros.core.tracker import Tracker
 from kcf_ros.drawing import draw_targets

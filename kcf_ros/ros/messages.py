@@ -10,9 +10,8 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from std_msgs.msg import Header
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
-from kcf_ros.core.fusion.track import Target
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.result import State
+from kcf_ros.core.result import State, Target
 
 _LEVELS = {
     State.TRACKING: DiagnosticStatus.OK,

@@ -15,8 +15,8 @@ from std_msgs.msg import Float32, Header
 from vision_msgs.msg import Detection2DArray
 
 from kcf_ros.core.fusion.detections import Detection
-from kcf_ros.core.fusion.track import Target
 from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.result import Target
 from kcf_ros.drawing import draw_response, draw_targets
 from kcf_ros.parameters import DebugConfig
 from kcf_ros.ros.health import Health

@@ -12,10 +12,10 @@ from std_msgs.msg import Header
 from visualization_msgs.msg import Marker, MarkerArray
 
 from kcf_ros.core.fusion.history import Moment
-from kcf_ros.core.fusion.track import Target
 from kcf_ros.core.geometry.depth import Depth
 from kcf_ros.core.geometry.following import Following
 from kcf_ros.core.geometry.locator import Fix, Locator, View
+from kcf_ros.core.result import Target
 from kcf_ros.drawing import STATE_COLOURS
 from kcf_ros.messages.calibration import is_calibrated, to_camera
 from kcf_ros.messages.stamps import seconds

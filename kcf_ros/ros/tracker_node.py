@@ -19,7 +19,7 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
-from kcf_ros.core.fusion.track import Target
+from kcf_ros.core.result import Target
 from kcf_ros.drawing import view_zoom
 from kcf_ros.messages.boxes import to_box, to_detection, to_detections
 from kcf_ros.messages.calibration import is_rectified_topic

@@ -1,84 +1,73 @@
-"""Which detection belongs to which track."""
+"""Which detection belongs to which track. Pure functions: they change nothing."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.fusion.detections import Detection
-from kcf_ros.core.fusion.history import Moment
-from kcf_ros.core.fusion.track import Track
-
-_CHECKS = 6  # comparing looks takes a sample, so only the nearest few detections get one
-_SURE_IOU = 0.55  # from here on, overlap with a tracked box is enough
-_TOUCH_IOU = 0.1
-# The rest are likenesses. Against the tracked box's own, a detection that touches it may fall
-# short by the slack; one that doesn't must win by the margin, which shows that the box has drifted.
-_SLACK, _MARGIN = 0.2, 0.05
-_AFTER_LOSS, _AFTER_LOSS_IF_PICKED = 0.42, 0.55
-_FAR = 0.2  # asked on top from a detection that the target could hardly have reached
+from kcf_ros.core.fusion.rules import RULES
+from kcf_ros.core.imaging.boxes import Box, overlaps
 
 
-def associate(
-    tracks: Sequence[Track], detections: Sequence[Detection], moment: Moment, clock: float
-) -> list[tuple[Track, Detection]]:
-    """The assignment with the greatest total affinity. Notes each matched track's company."""
-    affinity = np.zeros((len(tracks), len(detections)))
-    likenesses = np.zeros_like(affinity)
-    for row, track in enumerate(tracks):
-        for column, likeness, score in _candidates(track, detections, moment, clock):
-            likenesses[row, column], affinity[row, column] = likeness, score
-    pairs = []
-    for row, column in zip(*_assign(affinity), strict=True) if affinity.any() else ():
-        if affinity[row, column] > 0:
-            box = detections[column].box
-            others = [
-                likeness
-                for likeness, other in zip(likenesses[row].tolist(), detections, strict=True)
-                if other.box.iou(box) < _TOUCH_IOU
-            ]
-            tracks[row].note_company(others, clock)
-            pairs.append((tracks[row], detections[column]))
-    return pairs
+class Expectation(NamedTuple):
+    """What a track expects of a frame."""
+
+    boxes: tuple[Box, ...]  # by its motion and, if it has one that is sure, by its tracker
+    reach: float  # pixels
+    unseen: float  # seconds
+    rival: float  # the likeness that others reached while it was in view
+    class_id: str
 
 
-def _candidates(
-    track: Track, detections: Sequence[Detection], moment: Moment, clock: float
-) -> list[tuple[int, float, float]]:
-    """Index, likeness and affinity of the nearest detections; affinity 0 rules one out."""
-    box, was_in_doubt = track.sighting(moment)
-    own = 0.0 if was_in_doubt else track.likeness(moment.frame, box)
-    if was_in_doubt and track.is_lost:
-        box = track.tracker.expected_box
-    nearest = sorted(
-        (box.distance(detection.box), index)
-        for index, detection in enumerate(detections)
-        if detection.class_id == track.class_id or not (detection.class_id and track.class_id)
+def score(
+    track: Expectation,
+    boxes: np.ndarray,
+    likenesses: np.ndarray,
+    classes: Sequence[str],
+    trust: float = 1,
+) -> np.ndarray:
+    """For each box, the logarithm of the odds that it is the track and not something new.
+
+    `trust` is above 1 if each likeness rests on several views.
+    """
+    expected = track.boxes[-1]
+    overlap = overlaps(np.array(track.boxes)[:, None], boxes).max(axis=0)
+    across, down = (boxes[:, :2] + boxes[:, 2:] / 2 - expected.centre).T
+    distance = np.hypot(across, down)
+    is_other = [bool(track.class_id and each) and each != track.class_id for each in classes]
+    excess = likenesses - RULES.bar - RULES.rival * track.rival
+    return (
+        RULES.weight * (overlap * math.exp(-track.unseen) + trust * excess)
+        - RULES.far * np.log1p(distance / track.reach)
+        - RULES.stale * math.log1p(track.unseen)
+        - RULES.margin * (np.abs(np.log(boxes[:, 3] / expected.height)) + is_other)
     )
-    spread = box.side * (1 + 2 * (clock - min(track.seen_at, track.confirmed_at)))
-    # Whatever was seen beside the target isn't the target, so a candidate must be more like it.
-    least = max(_AFTER_LOSS_IF_PICKED if track.is_picked else _AFTER_LOSS, track.rival + _MARGIN)
-    candidates = []
-    for distance, index in nearest[:_CHECKS]:
-        overlap = box.iou(detections[index].box)
-        likeness = track.likeness(moment.frame, detections[index].box)
-        far = 1 - math.exp(-0.5 * (distance / spread) ** 2)
-        if was_in_doubt:
-            fits = likeness > max(least, _AFTER_LOSS + _FAR * far)
-        elif overlap > _TOUCH_IOU:
-            fits = overlap >= _SURE_IOU or likeness > own - _SLACK
-        else:
-            fits = likeness > max(own + _FAR * far, track.rival) + _MARGIN
-        candidates.append((index, likeness, fits * (overlap + max(likeness, 0) + 0.3 * (1 - far))))
-    return candidates
 
 
-def _assign(affinity: np.ndarray) -> tuple[Sequence[int], Sequence[int]]:
-    if len(affinity) == 1:
-        return [0], [int(affinity.argmax())]
-    # This import is slow and large, and one target doesn't need it.
+def associate(scores: np.ndarray, careful: Collection[int]) -> tuple[dict[int, int], set[int]]:
+    """Each row's column in the best assignment, and those `careful` rows whose column is a guess.
+
+    It is a guess if the row would do nearly as well with another column, or the column with
+    another row. A row with no positive score gets none.
+    """
+    pairs, total = _assign(scores)
+    guesses = set()
+    for row in pairs.keys() & careful:
+        without = scores.copy()
+        without[row, pairs[row]] = 0
+        others, lesser = _assign(without)
+        if total - lesser < RULES.margin and not others.items() <= pairs.items():
+            guesses.add(row)
+    return pairs, guesses
+
+
+def _assign(scores: np.ndarray) -> tuple[dict[int, int], float]:
+    # This import is slow and large, and without a detector it isn't needed.
     from scipy.optimize import linear_sum_assignment
 
-    return linear_sum_assignment(affinity, maximize=True)
+    best = zip(*linear_sum_assignment(np.maximum(scores, 0), maximize=True), strict=True)
+    pairs = {int(row): int(column) for row, column in best if scores[row, column] > 0}
+    return pairs, sum(scores[pair] for pair in pairs.items())

@@ -5,7 +5,10 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Iterable
 
-from kcf_ros.core.imaging.boxes import Box
+import numpy as np
+
+from kcf_ros.core.fusion.rules import RULES
+from kcf_ros.core.imaging.boxes import Box, overlaps
 from kcf_ros.core.settings.fusion import DetectorConfig
 
 MAX_DETECTIONS = 1000
@@ -27,24 +30,32 @@ def check_detection_count(count: int) -> None:
         raise ValueError(f"{count} detections in one message; the limit is {MAX_DETECTIONS}")
 
 
+def is_wanted(detection: Detection, config: DetectorConfig) -> bool:
+    """Whether its class may start a target."""
+    return not config.classes or bool(
+        {detection.class_id, detection.class_alias} & {*config.classes}
+    )
+
+
 def select(detections: Iterable[Detection], config: DetectorConfig, bounds: Box) -> list[Detection]:
-    """The wanted detections, in the frame's pixels, with the preferred one first."""
-    wanted = []
+    """Those that are sure enough, in the frame's pixels, with the wanted and preferred first."""
+    kept = []
     for detection in detections:
-        names = {detection.class_id, detection.class_alias}
-        if detection.score >= config.min_score and (
-            not config.classes or names & {*config.classes}
-        ):
-            box = _in_frame(detection.box, config, bounds)
-            shown = box.intersection(bounds)
+        if detection.score >= config.min_score:
+            shown = _in_frame(detection.box, config, bounds).intersection(bounds)
             if min(shown.width, shown.height) >= 2:
-                wanted.append(dataclasses.replace(detection, box=shown))
+                kept.append(dataclasses.replace(detection, box=shown))
+    # Some detectors give one thing two boxes, such as a car's and a truck's.
+    kept.sort(key=lambda detection: -detection.score)
+    boxes = np.array([detection.box for detection in kept]).reshape(-1, 4)
+    is_repeat = np.tril(overlaps(boxes[:, None], boxes) > 1 - RULES.slack, -1).any(axis=1)
+    kept = [*map(kept.__getitem__, np.flatnonzero(~is_repeat).tolist())]
     order = {
         "score": lambda detection: -detection.score,
         "size": lambda detection: -detection.box.area,
         "centre": lambda detection: detection.box.distance(bounds),
     }
-    return sorted(wanted, key=order[config.prefer])
+    return sorted(kept, key=lambda each: (not is_wanted(each, config), order[config.prefer](each)))
 
 
 def _in_frame(box: Box, config: DetectorConfig, bounds: Box) -> Box:
@@ -52,5 +63,7 @@ def _in_frame(box: Box, config: DetectorConfig, bounds: Box) -> Box:
     zoom_x, zoom_y = bounds.width / width, bounds.height / height
     if config.letterbox:
         zoom_x = zoom_y = max(zoom_x, zoom_y)
-    # Stretched or padded, the two images share their middle.
+    elif config.crop:
+        zoom_x = zoom_y = min(zoom_x, zoom_y)
+    # Stretched, padded or cropped, the two images share their middle.
     return box.moved(-width / 2, -height / 2).zoomed(zoom_x, zoom_y).moved(*bounds.centre)

@@ -2,31 +2,27 @@
 
 from __future__ import annotations
 
-import contextlib
 import importlib
-import itertools
 import logging
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.fusion.association import associate
-from kcf_ros.core.fusion.detections import Detection, check_detection_count, select
+from kcf_ros.core.fusion.detections import Detection, check_detection_count, is_wanted, select
 from kcf_ros.core.fusion.history import History, Moment
-from kcf_ros.core.fusion.track import Target, Track
+from kcf_ros.core.fusion.lineup import Event, Lineup
+from kcf_ros.core.fusion.rules import RULES
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
-from kcf_ros.core.result import State
+from kcf_ros.core.result import Target
 from kcf_ros.core.settings.fusion import FusionConfig
 from kcf_ros.core.settings.tracker import TrackerConfig
 
 _LOGGER = logging.getLogger(__name__)
-_CATCH_UP_STEPS = 8  # old frames worked through with each new one, shared between the tracks
-_SHOWN_SECONDS = 1.5  # for how long an answer is drawn, and can be clicked
-_TAKEN_IOU = 0.3  # a detection that overlaps a target this much doesn't start another
-_DOUBLE_IOU, _DOUBLE_SECONDS = 0.7, 0.5  # longer than two people take to pass each other
+_MAX_WAITING = 128  # requests of one kind
+_MAX_CONSIDERED = 120  # detections of one answer, in the order of preference
 
 
 class _Request(NamedTuple):
@@ -55,35 +51,30 @@ class MultiTracker:
         fusion: FusionConfig | None = None,
         warn: Callable[[str], None] = _LOGGER.warning,
         on_fault: Callable[[str, Exception], None] = _raise,
+        on_event: Callable[[Event], None] = lambda event: None,
     ) -> None:
-        self._warn, self._on_fault = warn, on_fault
-        self._ids = itertools.count(1)
-        self._tracks: list[Track] = []
+        self._warn = warn
         # Apart, so that a busy detector can't push a pick out.
-        self._picks: deque[_Request] = deque(maxlen=128)
-        self._answers: deque[_Request] = deque(maxlen=128)
-        self._is_locked = False
+        self._picks: deque[_Request] = deque(maxlen=_MAX_WAITING)
+        self._answers: deque[_Request] = deque(maxlen=_MAX_WAITING)
         self._detections: list[Detection] = []
         self._detected_on = (0, 0.0, 0.0)  # their frame's number and stamp; the clock then
         self.history = History(FusionConfig().history)
+        self._lineup = Lineup(self.history, on_fault, on_event)
         self.configure(tracker or TrackerConfig(), fusion or FusionConfig())
 
     def configure(self, tracker: TrackerConfig, fusion: FusionConfig) -> None:
         """Change settings and keep the targets."""
-        self._tracker_config, self._config = tracker, fusion
-        self.history.config = fusion.history
-        del self._tracks[fusion.max_targets :]
-        for track in self._tracks:
-            track.configure(tracker)
+        self._config, self.history.config = fusion, fusion.history
+        self._lineup.configure(tracker, fusion)
         if fusion.max_targets > 1:
             importlib.import_module("scipy.optimize")  # now, and not between two frames
 
     def reset(self) -> None:
         """Drop all targets, and let the detector start new ones again."""
-        self._tracks.clear()
+        self._lineup.reset()
         self._picks.clear()
         self._answers.clear()
-        self._is_locked = False
 
     def interrupt(self) -> None:
         """The frames so far are stale. The targets are kept, and picks wait for a new frame."""
@@ -91,11 +82,21 @@ class MultiTracker:
         self._answers.clear()
 
     @property
+    def is_locked(self) -> bool:
+        """Whether a pick keeps the detector from starting targets."""
+        return self._lineup.is_locked
+
+    @property
     def detections(self) -> list[Detection]:
         """The wanted detections of the latest answer, while its frame is in the history."""
         number, _, clock = self._detected_on
         is_fresh = self.history and self.history.oldest.number <= number
-        return self._detections if is_fresh and self.history.clock - clock <= _SHOWN_SECONDS else []
+        return self._detections if is_fresh and self.history.clock - clock <= RULES.silence else []
+
+    @property
+    def bystanders(self) -> list[Box]:
+        """Where the others whom the detector has lately seen should be in the newest frame."""
+        return self._lineup.bystanders() if self.history else []
 
     def update(self, image: np.ndarray | Frame, stamp: float) -> list[Target]:
         """Follow all targets into a new frame. The oldest target comes first."""
@@ -108,20 +109,11 @@ class MultiTracker:
                     self._submit(request, queue)
                 except ValueError as error:
                     self._warn(f"{request.name} is ignored: {error}")
-        behind = sum(track.is_catching_up for track in self._tracks)
-        steps = max(2, _CATCH_UP_STEPS // max(behind, 1))
-        targets = {}
-        for track in [*self._tracks]:
-            with self._contained(track):
-                if target := track.advance(self.history, steps):
-                    targets[track] = target
-        doubles = self._find_doubles(targets)
-        self._tracks = [
-            track
-            for track in self._tracks
-            if track not in doubles and not track.has_expired(self._config, self.history)
-        ]
-        return [targets[track] for track in self._tracks if track in targets]
+        return self._lineup.advance()
+
+    def cover(self, id: str) -> None:
+        """Say that depth shows something clearly nearer in a target's box. It is then LOST."""
+        self._lineup.cover(id)
 
     def pick(
         self, box: Iterable[float], stamp: float = 0.0, class_id: str = "", id: str = ""
@@ -130,7 +122,9 @@ class MultiTracker:
         checked = Box.checked(box)
         self._submit(
             _Request(
-                "a picked box", stamp, lambda moment: self._pick(moment, checked, class_id, id)
+                "a picked box",
+                stamp,
+                lambda moment: self._lineup.pick(moment, checked, class_id, id),
             ),
             self._picks,
         )
@@ -153,89 +147,15 @@ class MultiTracker:
             request = _Request("a detection", stamp, lambda moment: self._detect(moment, found))
             self._submit(request, self._answers)
 
-    @contextlib.contextmanager
-    def _contained(self, track: Track) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self._tracks.remove(track)
-            self._on_fault(f"target {track.id}", error)
-
     def _submit(self, request: _Request, queue: deque[_Request]) -> None:
         if moment := self.history.find(request.stamp):
             request.run(moment)
         else:
             queue.append(request)
 
-    def _pick(self, moment: Moment, box: Box, class_id: str, id: str) -> None:
-        track = self._new_track(moment, box, class_id, id)
-        track.is_picked = self._is_locked = True
-        self._tracks = [
-            other
-            for other in self._tracks
-            if other.id != track.id and other.sighting(moment).box.iou(box) < _DOUBLE_IOU
-        ]
-        if len(self._tracks) >= self._config.max_targets:
-            self._tracks.remove(min(self._tracks, key=lambda old: (not old.is_lost, old.is_picked)))
-        self._tracks.append(track)
-
     def _detect(self, moment: Moment, detections: list[Detection]) -> None:
-        clock = self.history.clock
-        wanted = select(detections, self._config.detector, moment.frame.bounds)
-        self._detections, self._detected_on = wanted, (moment.number, moment.stamp, clock)
-        pairs = associate(self._tracks, wanted, moment, clock)
-        for track, detection in pairs:
-            track.class_id = track.class_id or detection.class_id
-            with self._contained(track):
-                track.confirm(moment, detection.box, clock)
-        if self._is_locked:
-            return
-        sightings = (track.sighting(moment) for track in self._tracks)
-        taken = [box for box, is_in_doubt in sightings if not is_in_doubt] + [
-            pair[1].box for pair in pairs
-        ]
-        for detection in wanted:
-            if any(detection.box.iou(box) > _TAKEN_IOU for box in taken):
-                continue
-            if not self._make_room():
-                return
-            self._tracks.append(self._new_track(moment, detection.box, detection.class_id))
-            self._tracks[-1].has_company = len(wanted) > 1
-            taken.append(detection.box)
-
-    def _make_room(self) -> bool:
-        if len(self._tracks) < self._config.max_targets:
-            return True
-        # In company, the first to take a lost target's place would be a mere neighbour.
-        patience, clock = self._config.detector.patience, self.history.clock
-        spare = [
-            track
-            for track in self._tracks
-            if track.is_lost and clock - track.seen_at >= patience * track.has_company
-        ]
-        if not spare:
-            return False
-        stalest = min(spare, key=lambda track: track.seen_at)
-        self._tracks.remove(stalest)
-        return True
-
-    def _new_track(self, moment: Moment, box: Box, class_id: str, id: str = "") -> Track:
-        used = {track.id for track in self._tracks}
-        id = id or next(name for name in map(str, self._ids) if name not in used)
-        return Track(id, class_id, self._tracker_config, moment, box, self.history.clock)
-
-    def _find_doubles(self, targets: dict[Track, Target]) -> list[Track]:
-        """Tracks that have sat on an older one's target for a while."""
-        clock, doubles = self.history.clock, []
-        boxes: list[Box] = []
-        for track, target in targets.items():
-            box, is_lost = target.result.box, target.result.state is State.LOST
-            if is_lost or not any(box.iou(older) > _DOUBLE_IOU for older in boxes):
-                track.doubled_since = None
-            elif track.doubled_since is None:
-                track.doubled_since = clock
-            elif clock - track.doubled_since >= _DOUBLE_SECONDS:
-                doubles.append(track)
-            if not is_lost:
-                boxes.append(box)
-        return doubles
+        config = self._config.detector
+        found = select(detections, config, moment.frame.bounds)
+        self._detections = [detection for detection in found if is_wanted(detection, config)]
+        self._detected_on = moment.number, moment.stamp, self.history.clock
+        self._lineup.detect(moment, found[:_MAX_CONSIDERED])

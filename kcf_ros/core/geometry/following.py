@@ -5,8 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
-from kcf_ros.core.fusion.track import Target
-from kcf_ros.core.result import State
+from kcf_ros.core.result import State, Target
 
 
 class Following:

@@ -8,13 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.fusion.track import Target
 from kcf_ros.core.geometry.camera import Camera
 from kcf_ros.core.geometry.depth import Depth, target_depth
 from kcf_ros.core.geometry.pairing import Pairing
 from kcf_ros.core.geometry.range_gate import RangeGate
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.result import State
+from kcf_ros.core.result import State, Target
 
 
 class View(NamedTuple):

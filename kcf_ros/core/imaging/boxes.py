@@ -6,6 +6,8 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 # Far beyond any frame, and small enough that no product of coordinates overflows.
 MAX_COORDINATE = 1e6
 
@@ -96,3 +98,24 @@ class Box(NamedTuple):
     def distance(self, other: Box) -> float:
         """The distance between the centres."""
         return math.dist(self.centre, other.centre)
+
+
+def shared_areas(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of two arrays of boxes that broadcast."""
+    low = np.maximum(first[..., :2], second[..., :2])
+    high = np.minimum(first[..., :2] + first[..., 2:], second[..., :2] + second[..., 2:])
+    sides = np.maximum(high - low, 0)
+    return sides[..., 0] * sides[..., 1]
+
+
+def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """The IoU of two arrays of boxes that broadcast."""
+    shared = shared_areas(first, second)
+    return shared / (first[..., 2] * first[..., 3] + second[..., 2] * second[..., 3] - shared)
+
+
+def covered_shares(boxes: np.ndarray) -> np.ndarray:
+    """By row and column: the share of the first box that the second covers, or 0 for itself."""
+    shares = shared_areas(boxes[:, None], boxes) / (boxes[:, 2] * boxes[:, 3])[:, None]
+    np.fill_diagonal(shares, 0)
+    return shares

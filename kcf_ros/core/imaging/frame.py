@@ -60,6 +60,14 @@ class Frame:
     def of(image: np.ndarray | Frame) -> Frame:
         return image if isinstance(image, Frame) else Frame(image)
 
+    def admit(self, box: Box) -> Box:
+        """A box to start on, clipped if much of it is outside. ValueError if nearly all is."""
+        shown = box.intersection(self.bounds)
+        if min(shown.width, shown.height) < 2:
+            size = f"{self.width}x{self.height}"
+            raise ValueError(f"box {box} must cover at least 2x2 px of the {size} image")
+        return box if shown.area > 0.75 * box.area else shown
+
     def sample(self, region: Box, columns: int, rows: int) -> np.ndarray:
         """Resample a region to 8-bit BGR. Outside the frame, its border is repeated."""
         patch = self._read(region, columns, rows)

@@ -33,12 +33,23 @@ class Situation(NamedTuple):
     same_size: float
     shown: float  # the share of the box in the image
     youth: float  # of the track, whose memory has had no time to go wrong
-    standing: float  # in a search, by how much its likeness beats that of other places
+    standing: float  # in a search, by how much its merit beats that of other places
 
 
 # These are also averaged to what is usual for the track; falling short of that counts too.
 HABITUAL = Signs._fields + Recall._fields
 EVIDENCE = (*HABITUAL, *Situation._fields, *(f"fall_in_{name}" for name in HABITUAL))
+
+_COMPLAINTS = {
+    "the response is weak": [f"fall_in_{name}" for name in Signs._fields],
+    "the box looks unlike it": [
+        f"fall_in_{name}" for name in Recall._fields if "beside" not in name
+    ],
+    "the box shows what was beside it": [
+        f"fall_in_{name}" for name in Recall._fields if "beside" in name
+    ],
+    "the peak has leapt": ["nearness"],
+}
 
 
 class Verdict(NamedTuple):
@@ -52,6 +63,14 @@ class Verdict(NamedTuple):
     @property
     def chance(self) -> float:
         return (1 + math.tanh(self.odds / 2)) / 2
+
+    @property
+    def complaint(self) -> str:
+        """The kind of evidence that has fallen most, in a few words."""
+        if self.odds == -math.inf:
+            return "the box is blank or out of the image"
+        falls = dict(zip(EVIDENCE, (self.evidence * Judge.weights).tolist(), strict=True))
+        return min(_COMPLAINTS, key=lambda text: sum(falls[name] for name in _COMPLAINTS[text]))
 
 
 class Judge:
@@ -74,7 +93,7 @@ class Judge:
         now: float,
         clutter: float | None = None,
     ) -> Verdict:
-        """`clutter` is the likeness that other places reach, while there is a search."""
+        """`clutter` is the merit that other places reach, while there is a search."""
         box, psr = location.box, peak_to_sidelobe(location.correlation)
         apce = peak_to_energy(location.response)
         signs = Signs(
@@ -105,7 +124,7 @@ class Judge:
         if not is_due and (verdict := weigh(self._recall)).odds > self._odds - RULES.unease:
             return verdict
         look = self.memory.grid.look(frame, location.box)
-        standing = self.memory.views.likeness(look) - clutter if clutter else 0.0
+        standing = self.memory.merit(look) - clutter if clutter else 0.0
         return weigh(self.memory.look_back(look), look, standing)
 
     def learn(

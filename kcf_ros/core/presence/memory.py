@@ -17,7 +17,8 @@ from kcf_ros.core.imaging.cells import SHAPE_CHANNELS
 from kcf_ros.core.imaging.fourier import centred
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.model import Model
-from kcf_ros.core.presence.looks import Gallery, Grid, Look
+from kcf_ros.core.presence.identity import Identity
+from kcf_ros.core.presence.looks import Grid, Look
 from kcf_ros.core.presence.rules import RULES
 from kcf_ros.core.presence.tile import Tile, Tiles
 
@@ -48,7 +49,7 @@ class Memory:
         self.kept_at = now
         self._first = self._take(frame, box, grid.look(frame, box), model)
         self._recent = deque([self._first] * (RULES.lags[-1] + 1))
-        self._older = Gallery([self._first.look])
+        self._older = Identity([self._first.look.colours])
         rows, columns = self._first.tile.places
         down, across = abs(centred(rows)) / grid.rows, abs(centred(columns)) / grid.columns
         reach = np.maximum.outer(down, across) * RULES.context
@@ -68,13 +69,23 @@ class Memory:
         self._recent.append(self._take(frame, box, look, model))
         self.kept_at = now
         if (oldest := self._recent.popleft()) is not self._first:
-            self._older = self._older.with_look(oldest.look)
+            self._older = self._older.with_view(oldest.look.colours)
         self._recall()
+
+    def recognise(self, identity: Identity) -> None:
+        """Views that a detector has vouched for replace the older ones, which may have drifted."""
+        self._older = identity
+        self._recall()
+
+    def merit(self, look: Look) -> float:
+        """A quick score of a look, up to 1, by which a search ranks places."""
+        colours = self._views.likenesses([look.colours]).item() / -math.log(RULES.floor)
+        return (max((self._shapes @ look.shape).tolist()) + colours) / 2
 
     def look_back(self, look: Look) -> Recall:
         shape, distance = (maps.reshape(len(maps), -1) for maps in self._tiles.match(look))
         on_target = shape.take(self._on, 1).max(axis=1).tolist()
-        newest, *colours = self.views.colour_likenesses(look)
+        newest, *colours = self._views.compare([look.colours])[:, 0].tolist()
         usual, lags = self.trusted.look, len(RULES.lags)
         return Recall(
             best_shape=max(on_target),
@@ -105,7 +116,8 @@ class Memory:
     def _recall(self) -> None:
         self._recalled = [self._recent[-1 - lag] for lag in RULES.lags]
         looks = [old.look for old in (self._recent[-1], *self._recalled)]
-        self.views = Gallery([*looks, *self._older.looks])
+        self._shapes = np.array([look.shape for look in looks])
+        self._views = Identity([*(look.colours for look in looks), *self._older.views])
         self._recalled.append(self._first)
         self._tiles = Tiles(self.grid, [old.tile for old in self._recalled])
 

@@ -52,7 +52,9 @@ class Following:
         loss = step.config.loss
         if step.passes(verdicts[0], loss.min_confidence) or not loss.enabled:
             return self
-        search = Search(step.memory, step.motion, verdicts[0].location.box)
+        search = Search(
+            step.memory, step.motion, verdicts[0].location.box, _cause(step, verdicts[0])
+        )
         return Doubting(self.model, search).or_lost(step)
 
 
@@ -74,8 +76,7 @@ class Doubting:
 
     def or_lost(self, step: Step) -> Phase:
         frames = round((step.now - step.motion.seen_at) * NOMINAL_RATE, 1)
-        is_leaving = not step.frame.bounds.contains(step.motion.predict(step.now, 1))
-        if frames <= step.config.loss.uncertain_frames and not is_leaving:
+        if frames <= step.config.loss.uncertain_frames and not _is_leaving(step):
             return self
         # Whatever the running model has learnt lately may be the occluder.
         return Searching(step.memory.trusted.model, self.search, step.now, step.now)
@@ -127,6 +128,18 @@ class Confirming:
 
 
 Phase = Following | Doubting | Searching | Confirming
+
+
+def _cause(step: Step, verdict: Verdict) -> str:
+    if _is_leaving(step):
+        return "it is leaving the image"
+    if verdict.chance >= step.config.loss.min_confidence:
+        return "the PSR is below loss.min_psr"
+    return verdict.complaint
+
+
+def _is_leaving(step: Step) -> bool:
+    return not step.frame.bounds.contains(step.motion.predict(step.now, 1))
 
 
 def _places(search: Search, step: Step, *, is_near: bool) -> list[Box]:

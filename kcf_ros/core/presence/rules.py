@@ -31,7 +31,7 @@ class Rules:
     # Searching
     proposals: int = 4  # places of a tile that get a closer look
     zoom: float = 1.25  # ratio between the sizes that are searched
-    far_cost: float = 0.1  # likeness that a proposal loses for being far
+    far_cost: float = 0.1  # merit that a proposal loses for being far
     promising: float = 0.03  # chance from which a candidate is followed up
     double: float = 0.6  # match from which something beside the target is its double
     same: float = 0.25  # IoU from which two boxes hold one thing

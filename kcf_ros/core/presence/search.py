@@ -17,13 +17,14 @@ from kcf_ros.core.presence.sweep import propose, sweep, tile_around
 class Search:
     """It names at most two boxes on a frame, so that a lost frame has a fixed cost."""
 
-    def __init__(self, memory: Memory, motion: Motion, lead: Box) -> None:
+    def __init__(self, memory: Memory, motion: Motion, lead: Box, cause: str) -> None:
+        self.cause = cause  # of the doubt, in a few words
         self.lead = lead  # the best estimate
         self.region: Box | None = None
-        self.clutter = 0.0  # the likeness that places other than the lead have lately reached
+        self.clutter = 0.0  # the merit that places other than the lead have lately reached
         self._memory, self._look = memory, memory.typical_look()
         self._order: Iterator[Box] | None = None
-        self._likenesses: dict[Box, float] = {}  # of this frame's proposals
+        self._merits: dict[Box, float] = {}  # of this frame's proposals
         # What was in view together with the target isn't the target, however like it it looks.
         self._doubles = memory.doubles(motion.box)
 
@@ -54,20 +55,18 @@ class Search:
             if not self._is_double(box)
             and not (_is_same(box, self.lead) and box[2:] == self.lead[2:])
         ]
-        likenesses = map(self._memory.views.likeness, grid.looks(frame, boxes))
-        self._likenesses = dict(zip(boxes, likenesses, strict=True))
+        merits = map(self._memory.merit, grid.looks(frame, boxes))
+        self._merits = dict(zip(boxes, merits, strict=True))
 
         def promise(box: Box) -> float:
-            return self._likenesses[box] - RULES.far_cost * math.log1p(motion.farness(box, now))
+            return self._merits[box] - RULES.far_cost * math.log1p(motion.farness(box, now))
 
         return [self.lead, max(boxes, key=promise)] if boxes else [self.lead]
 
     def review(self, verdicts: Sequence[Verdict], motion: Motion, seconds: float) -> bool:
         """Take in the verdicts, best first. True if the best is no double and has no rival."""
         best, box = verdicts[0], verdicts[0].location.box
-        if others := [
-            likeness for place, likeness in self._likenesses.items() if not _is_same(place, box)
-        ]:
+        if others := [merit for place, merit in self._merits.items() if not _is_same(place, box)]:
             rate = 1 / 2 if max(others) > self.clutter else min(seconds / RULES.habit, 1)
             self.clutter += (max(others) - self.clutter) * (rate if self.clutter else 1)
         is_double = self._is_double(box)

@@ -66,7 +66,7 @@ def propose(tile: Tile, grid: Grid, look: Look) -> list[Box]:
     """The few places of a tile that are most like a look, best first."""
     (shape,), (distance,) = Tiles(grid, [tile]).match(look)
     # Where the target's colours are, in any arrangement: it may have turned or bent.
-    bins, target = nearest_bins(tile.colours), look.colours.sum(axis=0).ravel()
+    bins, target = nearest_bins(tile.colours), look.colours.histogram.sum(axis=0).ravel()
     everywhere = (np.bincount(bins.ravel(), minlength=len(target)) + 1) / bins.size
     share = (target / (target + everywhere)).astype(np.float32).take(bins)
     share = cv2.sepFilter2D(share, -1, grid.across, grid.down, anchor=(0, 0))

@@ -71,7 +71,7 @@ class Tiles:
         sums = self._places.inverse(sums_f.reshape(count, 3, rows, -1).view(np.complex64))
         own = _GROUPS[1:, SHAPE_CHANNELS:] @ (weighted * colours).sum(axis=(1, 2))
         squares = sums[:, 1:] + self._energies[:, 1:] + own[:, None, None]
-        squares[self._is_grey != look.is_grey, 1] = (
+        squares[self._is_grey != look.colours.is_grey, 1] = (
             0  # a camera that went grey kept only brightness
         )
         return sums[:, 0] * self._energies[:, 0], np.sqrt(np.abs(squares[:, 0] + squares[:, 1]))

@@ -10,7 +10,9 @@ from kcf_ros.core.settings.fields import Group, setting
 
 @dataclass(frozen=True)
 class DetectorConfig(Group):
-    classes: tuple[str, ...] = setting((), "Class names or numbers to follow; empty is all.")
+    classes: tuple[str, ...] = setting(
+        (), "Class names or numbers that may start a target; empty is all."
+    )
     min_score: float = setting(0.3, "Detections that score less are ignored.", (0, 1))
     prefer: str = setting(
         "score",
@@ -24,6 +26,10 @@ class DetectorConfig(Group):
     )
     height: int = setting(0, "Its height; 0 is the camera's.", (0, MAX_FRAME_SIDE))
     letterbox: bool = setting(False, "That image is padded evenly to its size, not stretched.")
+    crop: bool = setting(False, "That image is a crop of the camera's middle, not stretched.")
+    start: bool = setting(
+        True, "Detections may start targets. If false, they only correct and find what was picked."
+    )
     confirm_timeout: float = setting(
         2.0,
         "Drop a target that the detector started and hasn't seen for this long; 0 is never.",

@@ -2,8 +2,8 @@ import itertools
 
 import pytest
 
-from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State
-from kcf_ros.core.fusion.detections import select
+from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State, preset_config
+from kcf_ros.core.fusion.detections import is_wanted, select
 from kcf_ros.core.settings.fusion import DetectorConfig
 from support import HOME, scene, walk
 
@@ -72,22 +72,143 @@ def test_another_object_never_steals_the_track():
     image = scene(HOME, FAR)
     camera = Camera().started(image)
     for _ in range(5):
-        camera.detect(FAR)
+        camera.detect(HOME, FAR)
         assert camera.show(image, 5)["1"].iou(HOME) > 0.85
+    for _ in range(9):  # now the detector sees only the double
+        camera.detect(FAR)
+        answer = camera.show(image, 5)
+        assert all(box.iou(HOME) > 0.85 for box in answer.values())
+    assert not answer
 
 
-def test_an_unconfirmed_track_is_dropped_unless_it_was_picked():
-    camera = Camera(detector__confirm_timeout=1).started()
-    assert not camera.show(scene(HOME), 25)
+def test_a_double_that_turns_up_is_not_taken_for_a_target_in_plain_view():
+    camera = Camera().started(scene(HOME))
     camera.tracker.pick(HOME)
-    assert camera.show(scene(HOME), 60)
+    for seen in [HOME] + [FAR] * 20:
+        camera.show(scene(HOME, seen))
+        camera.detect(seen)
+        assert all(box.iou(HOME) > 0.85 for box in camera.show(scene(HOME, seen), 5).values())
+
+
+@pytest.mark.parametrize("is_picked", [False, True])
+def test_a_target_that_the_detector_stops_seeing_is_doubted_and_dropped_unless_picked(is_picked):
+    camera = Camera(detector__confirm_timeout=1).started()
+    if is_picked:
+        camera.tracker.pick(HOME)
+    camera.detect(HOME)
+    answers = []
+    for _ in range(5):
+        answers.append(bool(camera.show(scene(HOME), 10)))
+        camera.detect()
+    assert answers == [True, True, False, False, False]
+    assert len(camera.tracker.update(scene(HOME), camera.stamp + 0.01)) == is_picked
+
+
+def test_a_picked_thing_that_the_detector_never_saw_is_tracked_as_without_one():
+    camera, image = Camera(), scene(HOME, FAR, kinds=["face", "cup"])
+    camera.tracker.pick(HOME)
+    for _ in range(12):
+        assert camera.show(image, 10)["1"].iou(HOME) > 0.85
+        camera.detect(FAR)
+    assert not camera.show(scene(FAR, kinds=["cup"]), 10)
+    assert camera.show(image, 10)["1"].iou(HOME) > 0.85
+
+
+def test_a_lost_target_waits_for_a_living_detector_but_not_for_a_dead_one():
+    camera = Camera().started()
+    for image in [scene()] * 2 + [scene(HOME)] * 4:
+        camera.detect()
+        assert not camera.show(image, 8)
+    assert camera.show(scene(HOME), 70)["1"].iou(HOME) > 0.85
+
+
+def test_a_detector_that_dies_takes_no_target_with_it():
+    camera = Camera(detector__confirm_timeout=1).started()
+    assert all(camera.show(scene(HOME), 5) for _ in range(30))
+
+
+def test_without_start_the_detector_only_serves_a_pick():
+    camera = Camera(detector__start=False)
+    camera.show(scene(HOME))
+    camera.detect(HOME)
+    assert not camera.show(scene(HOME), 5)
+    camera.tracker.pick(HOME.resized(0.85, 0.85))
+    for _ in range(6):
+        answer = camera.show(scene(HOME), 5)
+        camera.detect(HOME)
+    assert answer["1"].iou(HOME) > 0.9
+
+
+def test_a_class_is_a_vote():
+    camera, classes = Camera(detector__classes="car"), []
+    for class_id in ["car"] * 4 + ["truck"] * 9:
+        camera.show(scene(HOME), 9)
+        camera.detect(HOME, class_id=class_id)
+        camera.stamp += 1 / 30
+        (target,) = camera.tracker.update(scene(HOME), camera.stamp)
+        assert (target.id, target.result.state) == ("1", State.TRACKING)
+        classes.append(target.class_id)
+    assert classes[:8] == ["car"] * 8 and classes[-1] == "truck"
+
+
+@pytest.mark.parametrize("speed", [1, 2, 3, 5])
+@pytest.mark.parametrize("kind", ["cat", "cup"])
+def test_a_target_that_stands_is_not_lost_to_one_that_walks_past_in_front(speed, kind):
+    camera, walker = Camera(), HOME.resized(1.2, 1.2).moved(-75, 0)
+    camera.tracker.pick(HOME)
+    path = walk(170 // speed, (speed, 0), walker)
+    for index, box in enumerate(path + path[-1:] * 10):
+        answer = camera.show(scene(HOME, box, kinds=["face", kind]))
+        assert all(found.iou(HOME) > 0.3 for found in answer.values()), index
+        if index % 3 == 0:
+            camera.detect(box, *[HOME] * (box.intersection(HOME).area < HOME.area / 2))
+    assert answer["1"].iou(HOME) > 0.8
+    assert [place.iou(box) > 0.7 for place in camera.tracker.bystanders] == [True]
+
+
+def test_doubles_that_meet_and_part_unseen_are_not_guessed_between():
+    camera, twin = Camera(), HOME.moved(70, 0)
+    camera.tracker.pick(HOME)
+    below = [Box(135, 20, 48, 56), Box(135, 140, 48, 56)]
+    for boxes in [[HOME, twin]] * 4 + [[]] * 6:
+        camera.show(scene(*boxes), 10)
+        camera.detect(*boxes)
+    for _ in range(8):
+        assert not camera.show(scene(*below), 10)
+        camera.detect(*below)
+
+
+def test_depth_can_declare_a_target_covered():
+    camera = Camera().started()
+    for _ in range(10):
+        camera.tracker.cover("1")
+        assert not camera.show(scene(HOME), 3)
+    assert camera.show(scene(HOME), 60)["1"].iou(HOME) > 0.85
+
+
+def test_each_turn_of_a_targets_life_is_an_event():
+    events = []
+    camera = Camera()
+    camera.tracker = MultiTracker(on_event=events.append)
+    camera.started()
+    camera.show(scene(), 10)
+    camera.show(scene(FAR))
+    camera.detect(FAR)
+    camera.show(scene(FAR), 3)
+    camera.tracker.pick(HOME)
+    assert [(event.id, event.kind) for event in events] == [
+        ("1", "started"),
+        ("1", "lost"),
+        ("1", "recovered"),
+        ("1", "dropped"),
+        ("2", "picked"),
+    ]
+    assert all(event.cause and 50 < event.stamp <= camera.stamp for event in events)
 
 
 def test_the_id_survives_a_loss_only_for_the_same_object():
     camera = Camera()
-    camera.tracker.configure(
-        camera.tracker._tracker_config.override({"loss.search_cells": 0}), FusionConfig()
-    )
+    camera.tracker.configure(preset_config("kcf", {"loss.search_cells": 0}), FusionConfig())
     camera.started()
     assert not camera.show(scene(), 40)
     camera.show(scene(FAR))
@@ -196,9 +317,10 @@ def test_two_tracks_on_one_object_are_merged():
     for box in (HOME, HOME.resized(0.8, 0.8)):
         camera.tracker.pick(box)
     assert list(camera.show(scene(HOME, size=size), 20)) == ["1", "2"]
-    second = camera.tracker._tracks[1]
-    for _ in range(5):  # as if the detector had pulled it onto the first
-        second.confirm(camera.tracker.history.newest, HOME, camera.tracker.history.clock)
+    # As if the detector had pulled it onto the first.
+    (runner,) = camera.tracker._lineup._pursuits[1]._runners
+    for _ in range(5):
+        runner.correct(camera.tracker.history.newest, HOME)
     assert list(camera.show(scene(HOME, size=size), 8)) == ["1", "2"], (
         "a brief overlap is a crossing"
     )
@@ -218,14 +340,22 @@ def test_selection_by_class_score_and_preference():
     found = [weak, central, large, sure, Detection(Box(700, 0, 20, 20))]
     for prefer, first in (("score", sure), ("size", large), ("centre", central)):
         assert select(found, DetectorConfig(prefer=prefer), bounds)[0] == first
-    assert select(found, DetectorConfig(classes=[0]), bounds) == [sure, central]
-    assert select(found, DetectorConfig(classes="dog, cat"), bounds) == [large]
+    for classes, wanted in (([0], [sure, central]), ("dog, cat", [large])):
+        config = DetectorConfig(classes=classes)
+        assert [each for each in select(found, config, bounds) if is_wanted(each, config)] == wanted
+    repeat = Detection(Box(1, 1, 99, 99), 0.5, "cat")
+    assert select([repeat, large], DetectorConfig(), bounds) == [large]
 
 
 @pytest.mark.parametrize(
-    ("letterbox", "expected"), [(False, (200, 225, 100, 112.5)), (True, (200, 120, 100, 200))]
+    ("fit", "expected"),
+    [
+        ({}, (200, 225, 100, 112.5)),
+        ({"letterbox": True}, (200, 120, 100, 200)),
+        ({"crop": True}, (392.5, 225, 56.25, 112.5)),
+    ],
 )
-def test_the_detectors_own_resolution(letterbox, expected):
-    config = DetectorConfig(width=640, height=640, letterbox=letterbox)
+def test_the_detectors_own_resolution(fit, expected):
+    config = DetectorConfig(width=640, height=640, **fit)
     (found,) = select([Detection(Box(100, 200, 50, 100))], config, Box(0, 0, 1280, 720))
     assert found.box == pytest.approx(expected)

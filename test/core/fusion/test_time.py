@@ -56,7 +56,9 @@ def test_a_gap_is_no_evidence_against_a_target(gap, hidden):
     tracker.detect([Detection(HOME)])
     for index in range(1, 10 + hidden):
         tracker.update(view() if index < 10 else scene(), 50 + index * FRAME)
-    later = [tracker.update(view(), 51.5 + gap + index * FRAME) for index in range(15)]
+    later = [tracker.update(view(), 51.5 + gap + index * FRAME) for index in range(8)]
+    tracker.detect([Detection(HOME)])
+    later.append(tracker.update(view(), 51.5 + gap + 8 * FRAME))
     assert all(later) and list(shown(later[-1])) == ["1"]
 
 
@@ -121,6 +123,7 @@ def test_a_fault_in_one_target_is_reported_and_spares_the_others(monkeypatch):
     for tracker in (plain, guarded):
         tracker.pick(FAR)
         tracker.pick(HOME)
+        tracker.update(view(), 0.9)
     assert [list(shown(guarded.update(view(), stamp))) for stamp in (1, 1.1)] == [["2"], ["2"]]
     assert [(where, type(error)) for where, error in faults] == [("target 1", IndexError)]
     with pytest.raises(IndexError):

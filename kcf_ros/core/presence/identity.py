@@ -1,0 +1,71 @@
+"""The one notion of "looks like the target", for the judge, the search and fusion alike.
+
+It is the colours of a box's horizontal stripes. Among people, gradients add nothing to them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.cells import HISTOGRAM_SHAPE, colour_histograms
+from kcf_ros.core.imaging.frame import Frame, Light
+from kcf_ros.core.presence.rules import RULES
+
+_PATCH = 20, 32  # columns and rows that are sampled
+
+
+class Colours(NamedTuple):
+    roots: np.ndarray  # of a flattened histogram by stripe, brightness and hue
+    is_grey: bool
+
+    @classmethod
+    def of_patches(cls, patches: np.ndarray, light: Light) -> list[Colours]:
+        roots = np.sqrt(colour_histograms(patches, light.level)).reshape(len(patches), -1)
+        return [cls(each, light.is_grey) for each in roots]
+
+    @classmethod
+    def of_boxes(cls, frame: Frame, boxes: Sequence[Box]) -> list[Colours]:
+        patches = [
+            frame.sample(box.resized(RULES.context, RULES.context), *_PATCH) for box in boxes
+        ]
+        return cls.of_patches(np.array(patches), frame.light) if boxes else []
+
+    @property
+    def histogram(self) -> np.ndarray:
+        return (self.roots**2).reshape(HISTOGRAM_SHAPE)
+
+
+class Identity:
+    """Views of one thing. Adding to it makes a new identity."""
+
+    def __init__(self, views: Sequence[Colours]) -> None:
+        self.views = tuple(views)
+        self._roots = np.array([view.roots for view in views])
+        self._greys = {view.is_grey for view in views}
+
+    def compare(self, others: Sequence[Colours]) -> np.ndarray:
+        """By view and other: minus the logarithm of their distance. It runs from 0 to 3.5."""
+        overlaps = self._roots @ np.array([other.roots for other in others]).T
+        if self._greys != {others[0].is_grey}:
+            for row, column in np.ndindex(overlaps.shape):
+                view, other = self.views[row], others[column]
+                if view.is_grey != other.is_grey:  # then only brightness can be compared
+                    product = view.histogram.sum(axis=2) * other.histogram.sum(axis=2)
+                    overlaps[row, column] = np.sqrt(product).sum()
+        return -np.log(1 + RULES.floor - overlaps)
+
+    def likenesses(self, others: Sequence[Colours]) -> np.ndarray:
+        """Of each to the view that suits it best."""
+        return self.compare(others).max(axis=0)
+
+    def with_view(self, view: Colours) -> Identity:
+        views = [*self.views, view]
+        if len(views) > RULES.views:
+            # Forget the view that a later one covers best, but never the first: only it is certain.
+            roots = np.vstack((self._roots, view.roots))
+            del views[1 + np.triu(roots @ roots.T, 1).max(axis=1)[1:-1].argmax()]
+        return Identity(views)

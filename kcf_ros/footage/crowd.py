@@ -1,0 +1,97 @@
+"""MOTChallenge's layout: footage with everyone labelled, and a detector's output."""
+
+from __future__ import annotations
+
+import configparser
+import dataclasses
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from kcf_ros.core.imaging.boxes import MAX_COORDINATE
+from kcf_ros.footage.labels import read_rows
+from kcf_ros.footage.sequence import Sequence, open_footage
+
+_PEDESTRIAN = 1
+_DISTRACTORS = (2, 7, 8, 12)  # on a vehicle, static, a dummy, a reflection
+_ROW = np.dtype(
+    [
+        ("frame", int),  # from 0
+        ("id", int),
+        ("box", float, 4),
+        ("score", float),
+        ("kind", int),
+        ("visible", float),
+    ]
+)
+
+
+class Crowd(NamedTuple):
+    footage: Sequence
+    people: np.ndarray  # the labels that are scored
+    distractors: np.ndarray  # labels on which a box is neither right nor wrong
+    detections: np.ndarray
+
+    @property
+    def name(self) -> str:
+        return self.footage.name
+
+
+def open_crowds(root: Path) -> list[Crowd]:
+    """A sequence's folder, or all of those in `root`."""
+    if not root.is_dir():
+        raise ValueError(f"{root}: no such folder")
+    folders = (
+        [root] if (root / "gt").is_dir() else sorted(path.parent for path in root.glob("*/gt"))
+    )
+    if not folders:
+        raise ValueError(f"{root}: no gt/gt.txt in it or in its folders, as MOTChallenge has")
+    return [*map(_open_crowd, folders)]
+
+
+def _open_crowd(folder: Path) -> Crowd:
+    footage = open_footage(str(folder / "img1" if (folder / "img1").is_dir() else folder))
+    paths = folder / "gt/gt.txt", folder / "det/det.txt", folder / "seqinfo.ini"
+    labels, detections = (np.array(read_rows(path, _row), _ROW) for path in paths[:2])
+    for path, rows in zip(paths, (labels, detections), strict=False):
+        if footage.length and (last := rows["frame"].max() + 1) > footage.length:
+            raise ValueError(f"{path}: it names frame {last}, but there are {footage.length}")
+    footage = dataclasses.replace(
+        footage.at_rate(_frame_rate(paths[2])),
+        name=folder.resolve().name,
+        files=footage.files + paths,
+    )
+    is_scored = (labels["kind"] == _PEDESTRIAN) & (labels["score"] > 0)
+    if not is_scored.any():
+        raise ValueError(f"{paths[0]}: no row is a pedestrian that is marked to be scored")
+    return Crowd(
+        footage, labels[is_scored], labels[np.isin(labels["kind"], _DISTRACTORS)], detections
+    )
+
+
+def _row(fields: list[str]) -> tuple[object, ...]:
+    try:
+        values = [float(field) for field in fields]
+    except ValueError:
+        raise ValueError("expected only numbers") from None
+    if not 7 <= len(values) <= 10:
+        raise ValueError(f"expected frame,id,x,y,w,h,score and up to 3 more, found {len(values)}")
+    frame, id, x, y, width, height, score, *rest = values
+    if not (all(abs(value) <= MAX_COORDINATE for value in values) and frame >= 1):
+        raise ValueError("values must be finite, and frames count from 1")
+    # MOT15 has world coordinates where later sets have the class and the visible share.
+    kind, visible = rest if len(rest) == 2 else (_PEDESTRIAN, 1.0)
+    return frame - 1, id, (x - 1, y - 1, width, height), score, kind, visible
+
+
+def _frame_rate(path: Path) -> float | None:
+    parser = configparser.ConfigParser(interpolation=None)
+    try:
+        if not parser.read(path, "utf-8-sig"):
+            return None
+        if not 0 < (rate := parser.getfloat("Sequence", "frameRate")) <= 1000:
+            raise ValueError(f"frameRate {rate} must be above 0 and at most 1000")
+    except (configparser.Error, ValueError) as error:
+        raise ValueError(f"{path}: {' '.join(str(error).split())}") from None
+    return rate
