@@ -38,7 +38,7 @@ def score(
     across, down = (boxes[:, :2] + boxes[:, 2:] / 2 - expected.centre).T
     distance = np.hypot(across, down)
     is_other = [bool(track.class_id and each) and each != track.class_id for each in classes]
-    excess = likenesses - RULES.bar - RULES.rival * track.rival
+    excess = np.minimum(likenesses, RULES.top) - RULES.bar - RULES.rival * track.rival
     return (
         RULES.weight * (overlap * math.exp(-track.unseen) + trust * excess)
         - RULES.far * np.log1p(distance / track.reach)

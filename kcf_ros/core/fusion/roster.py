@@ -113,10 +113,11 @@ class Roster:
             if not sightings.get(track) and track.unseen(clock) > RULES.grace
         }
         pairs, guesses = associate(scores, {*lost, *range(len(sightings))})
+        least = [RULES.margin * (track in sightings) for track in tracks]
         owners = {
             column: tracks[row]
             for row, column in pairs.items()
-            if row not in lost or (row not in guesses and scores[row, column] > RULES.margin)
+            if row not in lost or (row not in guesses and scores[row, column] > least[row])
         }
         contested = {tracks[row] for row in guesses - lost}
         seen = {}

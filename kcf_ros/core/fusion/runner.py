@@ -40,7 +40,7 @@ class Runner:
         surprise = max(1 - shown.iou(box) - RULES.slack, 0)
         gain = np.minimum(np.repeat((RULES.centre_gain, RULES.size_gain), 2) + surprise, 1.0)
         wanted = self._wanted + gain * (_offset(own, box) - self._wanted)
-        if own.iou(_apply(wanted, own)) < RULES.restart:
+        if own.iou(_apply(wanted, own)) < 1 - 2 * RULES.slack:
             return _apply(wanted, own)
         self._wanted = wanted
         return None
