@@ -55,3 +55,7 @@ class Pace(NamedTuple):
         if waited + frames / 2 <= self.interval:  # the next frame will be nearer to the due time
             return Pace(self.interval, waited), 0.0
         return Pace(self.interval), waited / self.interval
+
+    def hurried(self) -> Pace:
+        """Due on the next frame."""
+        return Pace(self.interval, self.interval - 1e-3)

@@ -27,6 +27,8 @@ class Result:
     response: np.ndarray = dataclasses.field(repr=False, compare=False)  # zero shift in the middle
     search_region: Box | None = None  # where this frame was searched, while in doubt
     reason: str = ""  # why the state is not TRACKING
+    velocity: tuple[float, float] = (0.0, 0.0)  # of the centre when last seen, in pixels a second
+    angle: float = 0.0  # radians that it has turned since the start, clockwise in the image
 
     def doubted(self, least_confidence: float, reason: str) -> Result:
         """As UNCERTAIN, with a confidence below that of any frame that is TRACKING."""

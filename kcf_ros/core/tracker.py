@@ -11,7 +11,8 @@ from kcf_ros.core.clock import Clock
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.model import Model
-from kcf_ros.core.motion import Motion
+from kcf_ros.core.motion import Motion, P
+from kcf_ros.core.imaging.camera_motion import scene_shift
 from kcf_ros.core.presence.identity import Identity
 from kcf_ros.core.presence.judge import Judge, Verdict
 from kcf_ros.core.presence.phases import Doubting, Following, Phase, Searching, Step
@@ -27,6 +28,7 @@ class Tracker:
 
     # Set by `init`.
     _clock: Clock
+    _frame: Frame  # the latest
     _phase: Phase
     _judge: Judge
     _motion: Motion
@@ -42,7 +44,6 @@ class Tracker:
         if not isinstance(choice, TrackerConfig):
             choice = preset_config("kcf" if choice is None else choice)
         self._config = choice
-        self._bounds: Box | None = None
 
     @property
     def config(self) -> TrackerConfig:
@@ -66,31 +67,48 @@ class Tracker:
 
     def update(self, image: np.ndarray | Frame, stamp: float | None = None) -> Result:
         """`stamp` is seconds on any clock. Without stamps, frames come 30 times a second."""
-        step = self._begin(Frame.of(image), stamp)
-        frame, now, seconds, motion, _, config = step
-        before = self._phase
-
-        locations = [before.model.locate(frame, box) for box in before.places(step)]
-        if not locations:  # a long search rests on most frames
+        frame = Frame.of(image)
+        seconds = self._begin(frame, stamp)
+        before, was_following = self._frame, isinstance(self._phase, Following)
+        self._frame = frame
+        verdict = self._find(seconds) if was_following else None
+        if not isinstance(self._phase, Following):
+            # A poor frame gets a wider second look at once.
+            if P['cam']: self._motion = self._motion.swung(*scene_shift(before, frame))
+            verdict = self._find(seconds)
+        if not verdict:  # a long search rests on most frames
             return self._result
-
-        clutter = None if isinstance(before, Following) else before.search.clutter
-        verdicts = [self._judge.assess(frame, each, motion, now, clutter) for each in locations]
-        verdicts.sort(key=lambda verdict: -verdict.odds)
-        self._phase, best = before.after(step, verdicts), verdicts[0]
-
         if isinstance(self._phase, Following):
-            model = self._phase.model
-            box = model.rescale(frame, best.location, seconds).centred_within(frame.bounds)
-            self._motion = motion.moved_to(box, now) if self._phase is before else Motion(box, now)
-
-            belief = step.belief(best)
-            model.learn(frame, best.location, box, seconds, belief)
-            self._judge.learn(frame, best, model, now, seconds)
-            if config is not self._built_for and best.chance >= RULES.sure:
-                self._rebuild(frame)
-        self._result = self._report(best)
+            self._follow(verdict, self._step(seconds), self._phase.model)
+        self._result = self._report(verdict)
         return self._result
+
+    def _step(self, seconds: float) -> Step:
+        frame, memory = self._frame.turned(self._motion.angle), self._judge.memory
+        return Step(frame, self._clock.now, seconds, self._motion, memory, self._config)
+
+    def _find(self, seconds: float) -> Verdict | None:
+        """Locate and judge where the phase says, and go on to the next phase."""
+        step, phase = self._step(seconds), self._phase
+        clutter = None if isinstance(phase, Following) else phase.search.clutter
+        locations = [phase.model.locate(step.frame, box) for box in phase.places(step)]
+        verdicts = [self._judge.assess(step.frame, each, step.motion, step.now, clutter) for each in locations]
+        if not verdicts:
+            return None
+        verdicts.sort(key=lambda verdict: -verdict.odds)
+        self._phase = phase.after(step, verdicts)
+        return verdicts[0]
+
+    def _follow(self, verdict: Verdict, step: Step, model: Model) -> None:
+        """Rescale, and learn."""
+        frame, now, seconds, motion, _, config = step
+        fit = model.rescale(frame, verdict.location, seconds)
+        box = fit.box.centred_within(frame.bounds)
+        self._motion = motion.moved_to(box, now)._replace(angle=(motion.angle + fit.turn)*(1-P['leak']*seconds))
+        model.learn(frame, verdict.location, box, seconds, step.belief(verdict))
+        self._judge.learn(frame, verdict, model, now, seconds)
+        if config is not self._built_for and verdict.chance >= RULES.sure:
+            self._rebuild(self._frame)
 
     def recognise(self, identity: Identity) -> None:
         """Judge by these views too: a detector has vouched for them."""
@@ -99,45 +117,46 @@ class Tracker:
     def give_up(self, reason: str) -> None:
         """Something else knows that the box isn't on the target: go back, and search."""
         memory, now = self._judge.memory, self._clock.now
-        search = Search(memory, self._motion, self._motion.box, reason)
+        search = Search(memory, self._motion, reason)
         self._phase = Searching(memory.trusted.model, search, now, now)
 
     def _start(self, frame: Frame, box: Box) -> None:
         model, now = Model(self._config, frame, box), self._clock.now
         self._phase = Following(model)
         self._judge = Judge(frame, box, model, now)
-        self._bounds, self._motion = frame.bounds, Motion(box, now)
+        self._frame, self._motion = frame, Motion(box, now)
         self._built_for = self._config
         self._result = Result(box, State.TRACKING, 1.0, 0.0, np.zeros((1, 1), np.float32))
 
-    def _begin(self, frame: Frame, stamp: float | None) -> Step:
-        if self._bounds is None:
+    def _begin(self, frame: Frame, stamp: float | None) -> float:
+        if not hasattr(self, "_frame"):
             raise RuntimeError("call init() with a box before update()")
         seconds = self._clock.tick(stamp)
-        if frame.bounds != self._bounds:
-            zoom = frame.width / self._bounds.width, frame.height / self._bounds.height
-            self._bounds, self._motion = frame.bounds, self._motion.zoomed(*zoom)
+        if frame.bounds != self._frame.bounds:
+            zoom = frame.width / self._frame.width, frame.height / self._frame.height
+            self._motion = self._motion.zoomed(*zoom)
             if not isinstance(self._phase, Following):
                 self._phase.search.zoom(*zoom)
-        return Step(frame, self._clock.now, seconds, self._motion, self._judge.memory, self._config)
+        return seconds
 
     def _rebuild(self, frame: Frame) -> None:
         if dataclasses.replace(self._built_for, loss=self._config.loss) != self._config:
-            self._start(frame, self._motion.box)
+            self._start(frame, self._motion.box.turned(self._motion.angle))
         self._built_for = self._config
 
     def _report(self, verdict: Verdict) -> Result:
-        phase, response = self._phase, verdict.location.response
+        phase, motion, response = self._phase, self._motion, verdict.location.response
         response.flags.writeable = False
+
+        def result(box: Box, confidence: float, region: Box | None = None, reason: str = "") -> Result:
+            upright, velocity = box.turned(motion.angle), motion.velocity
+            return Result(upright, phase.state, confidence, verdict.psr, response, region, reason, velocity, motion.angle)
+
         if isinstance(phase, Following):
-            return Result(self._motion.box, phase.state, verdict.chance, verdict.psr, response)
+            return result(motion.box, verdict.chance)
         search = phase.search
         if isinstance(phase, Doubting):
             # The peak may have leapt to anything, and a robot must not leap after it.
-            result = Result(
-                self._motion.box, phase.state, verdict.chance, verdict.psr, response, search.region
-            )
-            return result.doubted(self._config.loss.min_confidence, search.cause)
-        return Result(
-            search.lead, phase.state, 0.0, verdict.psr, response, search.region, search.cause
-        )
+            doubtful = result(motion.expected(self._clock.now)[0], verdict.chance, search.region)
+            return doubtful.doubted(self._config.loss.min_confidence, search.cause)
+        return result(search.lead, 0.0, search.region, search.cause)

@@ -99,6 +99,32 @@ def away(clip: Clip, other: Clip, pan: float, stay: float, rate: float) -> Itera
         yield _shot(stamp, image, label.moved(-left, 0))
 
 
+def jerks(clip: Clip, swing: float, rate: float, count: int = 4) -> Iterator[Shot]:
+    """Once a second the view swings by a quarter of its width, to and fro."""
+    times = (_BEFORE + np.arange(count)[:, None] + (0, swing)).ravel()
+    height, width = clip.images[0].shape[:2]
+    # Towards the side on which the target has more room.
+    side = 1 if np.mean(clip.labels[:, 0] + clip.labels[:, 2] / 2) < width / 2 else -1
+    shifts = np.resize([0, 1, 1, 0], len(times)) * side * width / 4
+    for stamp in _stamps(times[-1] + _AFTER, rate):
+        image, label = clip.at(stamp)
+        shift, later = np.interp([stamp, stamp + _EXPOSURE], times, shifts).tolist()
+        if shift:
+            view = Box(-round(shift), 0, width, height)
+            image = _blur(Frame(image).sample(view, width, height), later - shift)
+        yield _shot(stamp, image, label.moved(round(shift), 0))
+
+
+def roll(clip: Clip, rate: float, turn: float = math.pi / 2, seconds: float = 2) -> Iterator[Shot]:
+    """The view turns about the target. The label is the upright box around the turned one."""
+    for stamp in _stamps(_BEFORE + seconds + _AFTER, rate):
+        image, label = clip.at(stamp)
+        if angle := turn * min(max((stamp - _BEFORE) / seconds, 0), 1):
+            matrix = cv2.getRotationMatrix2D(np.subtract(label.centre, 0.5), -math.degrees(angle), 1)
+            image = cv2.warpAffine(image, matrix, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE)
+        yield _shot(stamp, image, label.corners_turned(angle))
+
+
 def _stamps(seconds: float, rate: float) -> Iterator[float]:
     return (index / rate for index in range(round(seconds * rate)))
 

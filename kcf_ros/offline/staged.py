@@ -84,6 +84,10 @@ def _means(rows: list[Any]) -> dict[str, Any]:
     return {key: mean(values) for key, values in columns.items() if values}
 
 
+def _alone(scene: Callable[..., Iterator[Shot]], clip: Clip, other: Clip, **values: float) -> Iterator[Shot]:
+    return scene(clip, **values)
+
+
 STAGED = {
     "passer": Staged(
         "Something passes in front",
@@ -109,7 +113,15 @@ STAGED = {
             for pan, stay, rate in ((1, 1, 30), (0.5, 5, 30), (1, 3, 10))
         },
     ),
+    "jerks": Staged(
+        "The view jerks",
+        {
+            f"{swing} s swing, {rate} fps": partial(_alone, staging.jerks, swing=swing, rate=rate)
+            for swing, rate in ((0.2, 30), (0.3, 10))
+        },
+    ),
+    "roll": Staged("The view rolls", {"30 fps": partial(_alone, staging.roll, rate=30)}),
     "still": Staged(
-        "A still picture with noise", {"30 fps": lambda clip, _: staging.still(clip, 30)}
+        "A still picture with noise", {"30 fps": partial(_alone, staging.still, rate=30)}
     ),
 }

@@ -67,6 +67,20 @@ class Box(NamedTuple):
         """Grow or shrink about the centre."""
         return Box.around(*self.centre, self.width * factor_x, self.height * factor_y)
 
+    def turned(self, angle: float) -> Box:
+        """The upright box around this one's ellipse when that has turned: few things have corners."""
+        if not angle:
+            return self
+        cosine, sine = math.cos(angle), math.sin(angle)
+        width = math.hypot(self.width * cosine, self.height * sine)
+        return Box.around(*self.centre, width, math.hypot(self.width * sine, self.height * cosine))
+
+    def corners_turned(self, angle: float) -> Box:
+        """The upright box around this one's corners when it has turned."""
+        cosine, sine = abs(math.cos(angle)), abs(math.sin(angle))
+        width, height = self[2:]
+        return Box.around(*self.centre, width * cosine + height * sine, width * sine + height * cosine)
+
     def zoomed(self, factor_x: float, factor_y: float) -> Box:
         """The same box in an image that was resized by these factors."""
         x, y, width, height = self

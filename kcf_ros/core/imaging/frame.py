@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -36,6 +38,8 @@ class Frame:
     Subclasses read other pixel layouts by overriding `_read`.
     """
 
+    angle = 0.0  # by which `sample` turns each region about its centre, clockwise
+
     def __init__(self, image: np.ndarray) -> None:
         if not isinstance(image, np.ndarray):
             raise ValueError(f"an image is a NumPy array, got {type(image).__name__}")
@@ -60,6 +64,19 @@ class Frame:
     def of(image: np.ndarray | Frame) -> Frame:
         return image if isinstance(image, Frame) else Frame(image)
 
+    def turned(self, angle: float) -> Frame:
+        """The same picture, read so that a thing which has turned by this angle is upright."""
+        if angle == self.angle:
+            return self
+        twin = copy.copy(self)
+        twin.angle = angle
+        return twin
+
+    def moved(self, box: Box, across: float, down: float) -> Box:
+        """Move a box by pixels along the turned axes."""
+        cosine, sine = math.cos(self.angle), math.sin(self.angle)
+        return box.moved(cosine * across - sine * down, sine * across + cosine * down)
+
     def admit(self, box: Box) -> Box:
         """A box to start on, clipped if much of it is outside. ValueError if nearly all is."""
         shown = box.intersection(self.bounds)
@@ -79,12 +96,12 @@ class Frame:
 
     @cached_property
     def light(self) -> Light:
-        thumbnail = self.sample(self.bounds, 16, 12)
+        thumbnail = self.turned(0).sample(self.bounds, 16, 12)
         return Light(int(thumbnail.sum()) / thumbnail.size, is_grey(thumbnail))
 
     def _read(self, region: Box, columns: int, rows: int) -> np.ndarray:
         """Resample a region to grey, BGR or BGRA, at the frame's own bit depth."""
-        return resample(self._image, region, columns, rows)
+        return resample(self._image, region, columns, rows, self.angle)
 
     @cached_property
     def _white_level(self) -> float:
@@ -112,17 +129,28 @@ class Frame:
         return cv2.addWeighted(values, gain, values, 0, -low * gain, dtype=cv2.CV_8U)
 
 
-def resample(image: np.ndarray, region: Box, columns: int, rows: int) -> np.ndarray:
-    """Crop, pad and resize in one step, reading as few pixels from a large region as a small."""
+def resample(
+    image: np.ndarray, region: Box, columns: int, rows: int, angle: float = 0.0, zoom: tuple[float, float] = (1, 1)
+) -> np.ndarray:
+    """Crop, pad, turn and resize in one step, reading as few pixels of a large region as a small.
+
+    `zoom` is the image's resolution over that in which the region is given.
+    """
     step_x, step_y = region.width / columns, region.height / rows
+    cosine, sine, (zoom_x, zoom_y) = math.cos(angle), math.sin(angle), zoom
+    centre_x, centre_y = region.centre
+    right = cosine * step_x * zoom_x, sine * step_x * zoom_y
+    below = -sine * step_y * zoom_x, cosine * step_y * zoom_y
 
     def warp(phase: float, interpolation: int) -> np.ndarray:
-        left, top = region.x + step_x * phase - 0.5, region.y + step_y * phase - 0.5
-        matrix = np.array([[step_x, 0, left], [0, step_y, top]])
+        across, down = phase - columns / 2, phase - rows / 2
+        left = centre_x * zoom_x + right[0] * across + below[0] * down - 0.5
+        top = centre_y * zoom_y + right[1] * across + below[1] * down - 0.5
+        matrix = np.array([[right[0], below[0], left], [right[1], below[1], top]])
         flags = cv2.WARP_INVERSE_MAP | interpolation
         return cv2.warpAffine(image, matrix, (columns, rows), None, flags, cv2.BORDER_REPLICATE)
 
-    if step_x * step_y <= _ALIASING_STEP**2:
+    if step_x * step_y * zoom_x * zoom_y <= _ALIASING_STEP**2:
         return warp(0.5, cv2.INTER_LINEAR)
     # Bilinear's taps are neighbours. Two that lie half a step apart cancel the first alias.
     return cv2.addWeighted(

@@ -9,7 +9,7 @@ import numpy as np
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.colour import BINS, colour_bins, count_colours
-from kcf_ros.core.model.scale import PeakAt
+from kcf_ros.core.model.scale import Fit, PeakAt
 
 _SIDE = 72  # of the sampled region, in pixels
 _REACH = 3.0  # the region's side over the target's
@@ -30,7 +30,7 @@ class MeanShift:
         self._first_share = self._step(bins, 0, 0, 1)[3]
         self._previous = bins
 
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Box:
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
         bins = self._sample(frame, box)
         x, y, scale = self._converge(bins, 1.0)
         factor = 1 + _SMOOTHING * (scale - 1)
@@ -41,7 +41,7 @@ class MeanShift:
                 factor = 0.8 + 0.1 * scale + 0.1 * self._first_side / box.side
         box = box.moved(x * box.width / 2, y * box.height / 2).resized(factor, factor)
         self._previous = self._sample(frame, box)
-        return box
+        return Fit(box)
 
     def _converge(self, bins: np.ndarray, start: float) -> tuple[float, float, float]:
         x, y, scale = 0.0, 0.0, start

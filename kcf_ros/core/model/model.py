@@ -17,7 +17,7 @@ from kcf_ros.core.model.cues import Shift, Template, make_cues
 from kcf_ros.core.model.features import shrink
 from kcf_ros.core.model.mean_shift import MeanShift
 from kcf_ros.core.model.response import find_peak
-from kcf_ros.core.model.scale import FixedScale, Scale, ScaleFilter, ScalePool
+from kcf_ros.core.model.scale import Fit, FixedScale, Scale, ScaleFilter, ScalePool
 from kcf_ros.core.model.window import Window
 from kcf_ros.core.settings.tracker import TrackerConfig
 
@@ -30,6 +30,7 @@ _NOVELTY = 0.01
 class Sample(NamedTuple):
     """The window around a box."""
 
+    frame: Frame
     box: Box
     patch: np.ndarray
     descriptions: list[np.ndarray]  # one for each cue
@@ -79,11 +80,11 @@ class Model:
         """Find the target in the window around a box."""
         return self._find(self._sample(frame, box))
 
-    def rescale(self, frame: Frame, location: Location, seconds: float) -> Box:
+    def rescale(self, frame: Frame, location: Location, seconds: float) -> Fit:
         """The located box at the target's present size, `seconds` after the frame before."""
         self._rescaling, dose = self._rescaling.after(seconds)
         if not dose:
-            return location.box
+            return Fit(location.box)
 
         def peak_at(factor_x: float, factor_y: float) -> float:
             if factor_x == factor_y == 1:
@@ -96,12 +97,15 @@ class Model:
                 patch = self.window.sample(frame, sample.box.resized(factor_x, factor_y))
             return float(template.respond(template.describe(patch)).max())
 
-        box = self._scale.estimate(frame, location.box, peak_at, dose * self._is_new(frame))
+        fit = self._scale.estimate(frame, location.box, peak_at, dose * self._is_new(frame))
+        if fit.is_changing:
+            self._rescaling = self._rescaling.hurried()
+        box = fit.box
         too_small = min(box.width, box.height) < self._min_side and box.area < location.box.area
         too_large = box.width > 1.5 * frame.width or box.height > 1.5 * frame.height
         too_thin = min(box.width, box.height) < self._min_side / 2
         refused = too_small or too_thin or (too_large and box.area > location.box.area)
-        return location.box if refused else box
+        return Fit(location.box) if refused else fit
 
     def learn(
         self, frame: Frame, location: Location, box: Box, seconds: float, belief: float
@@ -117,7 +121,7 @@ class Model:
 
     def _sample(self, frame: Frame, box: Box) -> Sample:
         patch = self.window.sample(frame, box)
-        return Sample(box, patch, [cue.describe(patch) for cue in self._cues])
+        return Sample(frame, box, patch, [cue.describe(patch) for cue in self._cues])
 
     def _find(self, sample: Sample) -> Location:
         window = self.window
@@ -133,7 +137,7 @@ class Model:
         shift = x / window.density - self._bias[0], y / window.density - self._bias[1]
         peak, contrast = maps[0].item(maps[0].argmax()), here - float(colour.sum()) / colour.size
         return Location(
-            window.move(sample.box, *shift), sample, shift, response, maps[0], peak, contrast
+            window.move(sample.frame, sample.box, *shift), sample, shift, response, maps[0], peak, contrast
         )
 
     def _is_new(self, frame: Frame) -> bool:

@@ -1,10 +1,12 @@
-"""Estimating the target's size, once its position is known."""
+"""Estimating the target's size, shape and turn, once its position is known."""
 
 from __future__ import annotations
 
 import copy
+import dataclasses
+import math
 from collections.abc import Callable
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -17,50 +19,73 @@ from kcf_ros.core.model.filters import LinearFilter
 from kcf_ros.core.model.response import find_peak, vertex
 from kcf_ros.core.settings.tracker import ScaleConfig
 
+from kcf_ros.core.motion import P
 # The filter's peak if the target had these factors on its width and height.
 PeakAt = Callable[[float, float], float]
 
 
+class Fit(NamedTuple):
+    box: Box
+    turn: float = 0.0  # radians, clockwise
+    is_changing: bool = False  # so fast that the next frame should be measured too
+
+
 class Scale(Protocol):
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Box:
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
         """Fit the box to the target, and learn at `dose` times the usual rate."""
 
 
-def _axis(config: ScaleConfig, turn: int) -> tuple[int, float]:
-    """Size and aspect ratio take turns. Returns the sign of the height's change, and the gain."""
-    return (-1, config.aspect) if config.aspect and turn % 3 == 2 else (1, 1.0)
+class Axis(NamedTuple):
+    """One way in which a target can change: by a step in each of these, and how much is believed."""
+
+    widen: float  # logarithms
+    heighten: float
+    turn: float
+    gain: float
+
+    def apply(self, box: Box, steps: float) -> Fit:
+        steps *= self.gain
+        resized = box.resized(math.exp(self.widen * steps), math.exp(self.heighten * steps))
+        return Fit(resized, self.turn * steps, bool(P['busy']) and abs(steps) > P['busy'])
+
+
+def _axes(config: ScaleConfig) -> list[Axis]:
+    """In the order in which they take turns. The size comes up most often."""
+    step = math.log(config.step)
+    size = Axis(step, step, 0, 1)
+    others = Axis(0, 0, 2 * step, config.rotation), Axis(step, -step, 0, config.aspect)
+    return [axis for other in others if other.gain for axis in (size, other)] or [size]
 
 
 class FixedScale:
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Box:
-        return box
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
+        return Fit(box)
 
 
 class ScalePool:
-    """Tries the translation filter on resampled windows (SAMF)."""
+    """Tries the translation filter on resampled windows (SAMF). It doesn't follow a turn."""
 
     def __init__(self, config: ScaleConfig) -> None:
         self._config = config
+        self._axes = _axes(dataclasses.replace(config, rotation=0.0))
         self._turn = 0
 
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Box:
-        config = self._config
-        sign, gain = _axis(config, self._turn)
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
+        config, axis = self._config, self._axes[self._turn % len(self._axes)]
         self._turn += 1
-        half = config.count // 2
+        count = config.pool_size
+        half = count // 2
         peaks = [
-            peak_at(config.step**steps, config.step ** (steps * sign))
-            * config.penalty ** abs(steps)
+            peak_at(math.exp(axis.widen * steps), math.exp(axis.heighten * steps)) * config.penalty ** abs(steps)
             for steps in range(-half, half + 1)
         ]
-        best = max(range(config.count), key=lambda index: (peaks[index], -abs(index - half)))
-        between = vertex(*peaks[best - 1 : best + 2]) if 0 < best < config.count - 1 else 0.0
-        factor = config.step ** ((best - half + between) * gain)
-        return box.resized(factor, factor**sign)
+        best = max(range(count), key=lambda index: (peaks[index], -abs(index - half)))
+        between = vertex(*peaks[best - 1 : best + 2]) if 0 < best < count - 1 else 0.0
+        return axis.apply(box, best - half + between)
 
 
 class ScaleFilter:
-    """A 1-D correlation filter along a pool of crops (DSST), interpolated as in fDSST."""
+    """1-D correlation filters along pools of crops (DSST), interpolated as in fDSST."""
 
     _CELL = 4
     _DENSITY = 4
@@ -69,54 +94,60 @@ class ScaleFilter:
     _MEAN_SHARE = 0.75
 
     def __init__(self, config: ScaleConfig, frame: Frame, box: Box) -> None:
-        self._config = config
+        self._config, self._axes, count = config, _axes(config), config.pool_size
         self._turn = 0
         self._rows, self._columns = (cells * self._CELL for cells in box.grid(config.cells))
-        self._fourier = fourier(1, config.count)
-        self._fine = fourier(1, config.count, (1, config.count * self._DENSITY), self._DENSITY)
-        self._taper = hann(config.count)
+        self._fourier = fourier(1, count)
+        self._fine = fourier(1, count, (1, count * self._DENSITY), self._DENSITY)
+        self._taper = hann(count)
         # All crops come from one close-up of the frame, so their maps never change.
-        factors = config.step ** centred(config.count)[:, None, None]
-        self._reach = config.context * float(factors.max())
-        zoom = 1.25 * float(factors.max())
+        self._largest = config.step ** (count // 2)
+        zoom = 1.25 * self._largest
         self._close_up = round(self._columns * zoom), round(self._rows * zoom)
-        down, across = np.meshgrid(
-            *((np.arange(n) + 0.5) / n - 0.5 for n in (self._rows, self._columns)), indexing="ij"
-        )
+        self._maps = {axis: self._map(axis, box.width / box.height) for axis in self._axes}
+        label_f = self._fourier.gaussian(config.sigma)
+        self._filters = {axis: LinearFilter(label_f, self._REGULARISATION) for axis in self._maps}
+        for axis, learner in self._filters.items():
+            learner.learn(self._describe(frame, box, axis), 1.0)
+        self._first = self._filters
 
-        def pixels(offsets: np.ndarray, length: int) -> np.ndarray:
-            positions = (offsets / factors.max() + 0.5) * length - 0.5
-            return positions.reshape(-1, self._columns).astype(np.float32)
-
-        self._maps, self._filters = {}, {}
-        for sign in (1, -1) if config.aspect else (1,):
-            self._maps[sign] = (
-                pixels(across * factors, self._close_up[0]),
-                pixels(down * factors**sign, self._close_up[1]),
-            )
-            label_f = self._fourier.gaussian(config.sigma)
-            self._filters[sign] = LinearFilter(label_f, self._REGULARISATION)
-            self._filters[sign].learn(self._describe(frame, box, sign), 1.0)
-
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Box:
-        config = self._config
-        sign, gain = _axis(config, self._turn)
-        self._turn += 1
-        sample_f = self._describe(frame, box, sign)
-        response = self._fine.inverse(self._filters[sign].respond(sample_f))
-        steps = find_peak(response)[0] / self._DENSITY * gain
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
+        axis = self._axes[self._turn % len(self._axes)]
+        sample_f = self._describe(frame, box, axis)
+        response_f = self._filters[axis].respond(sample_f)
+        if P['anchor']: response_f = response_f + P['anchor']*self._first[axis].respond(sample_f)
+        response = self._fine.inverse(response_f)
+        steps = find_peak(response)[0] / self._DENSITY
+        dead = P['rdead'] if axis.turn else P['adead'] if axis.widen != axis.heighten else 0
+        if dead: steps *= steps**2/(steps**2+dead**2)
         if dose:
-            learner = copy.copy(self._filters[sign])  # a snapshot may share the old one
-            learner.learn(self._fourier.recentre(sample_f, steps, 0), config.learning_rate, dose)
-            self._filters = {**self._filters, sign: learner}
-        factor = config.step**steps
-        return box.resized(factor, factor**sign)
+            learner = copy.copy(self._filters[axis])  # a snapshot may share the old one
+            centred_f = self._fourier.recentre(sample_f, steps * axis.gain, 0)
+            learner.learn(centred_f, self._config.learning_rate, dose)
+            self._filters = {**self._filters, axis: learner}
+        fit = axis.apply(box, steps)
+        self._turn += not fit.is_changing
+        return fit
 
-    def _describe(self, frame: Frame, box: Box, sign: int) -> np.ndarray:
-        close_up = frame.sample(box.resized(self._reach, self._reach), *self._close_up)
+    def _map(self, axis: Axis, aspect: float) -> tuple[np.ndarray, np.ndarray]:
+        """Where in the close-up each pixel of each crop lies."""
+        steps = centred(len(self._taper))[:, None, None]
+        down, across = ((np.arange(n) + 0.5) / n - 0.5 for n in (self._rows, self._columns))
+        across, down = across * np.exp(axis.widen * steps), down[:, None] * np.exp(axis.heighten * steps)
+        cosine, sine = np.cos(axis.turn * steps), np.sin(axis.turn * steps)
+        offsets = across * cosine - down * sine / aspect, across * sine * aspect + down * cosine
+        x, y = (
+            ((offset / self._largest + 0.5) * length - 0.5).reshape(-1, self._columns).astype(np.float32)
+            for offset, length in zip(offsets, self._close_up, strict=True)
+        )
+        return x, y
+
+    def _describe(self, frame: Frame, box: Box, axis: Axis) -> np.ndarray:
+        reach = self._config.context * self._largest
+        close_up = frame.sample(box.resized(reach, reach), *self._close_up)
         grey = cv2.cvtColor(close_up, cv2.COLOR_BGR2GRAY)
-        crops = cv2.remap(grey, *self._maps[sign], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        crops = cv2.remap(grey, *self._maps[axis], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         features = fhog(crops.reshape(-1, self._rows, self._columns), self._CELL)
-        along_pool = features.transpose(0, 2, 3, 1).reshape(-1, 1, self._config.count)
+        along_pool = features.transpose(0, 2, 3, 1).reshape(-1, 1, len(self._taper))
         along_pool -= self._MEAN_SHARE * (along_pool @ self._taper)[..., None] / self._taper.sum()
         return self._fourier.forward(along_pool * self._taper)

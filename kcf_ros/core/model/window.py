@@ -49,8 +49,8 @@ class Window:
             self.region(box), self.columns * self.cell_size, self.rows * self.cell_size
         )
 
-    def move(self, box: Box, shift_x: float, shift_y: float) -> Box:
+    def move(self, frame: Frame, box: Box, shift_x: float, shift_y: float) -> Box:
         """Move a box by a shift in cells."""
-        return box.moved(
-            shift_x * box.width / self.target_columns, shift_y * box.height / self.target_rows
+        return frame.moved(
+            box,            shift_x * box.width / self.target_columns, shift_y * box.height / self.target_rows
         )

@@ -53,9 +53,9 @@ class Following:
         if step.passes(verdicts[0], loss.min_confidence) or not loss.enabled:
             return self
         search = Search(
-            step.memory, step.motion, verdicts[0].location.box, _cause(step, verdicts[0])
+            step.memory, step.motion, _cause(step, verdicts[0])
         )
-        return Doubting(self.model, search).or_lost(step)
+        return Doubting(self.model, search)
 
 
 @dataclass(frozen=True)
@@ -72,9 +72,6 @@ class Doubting:
     def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
         if _is_found(self.search, step, verdicts) or not step.config.loss.enabled:
             return Following(self.model)
-        return self.or_lost(step)
-
-    def or_lost(self, step: Step) -> Phase:
         frames = round((step.now - step.motion.seen_at) * NOMINAL_RATE, 1)
         if frames <= step.config.loss.uncertain_frames and not _is_leaving(step):
             return self
@@ -148,7 +145,7 @@ def _places(search: Search, step: Step, *, is_near: bool) -> list[Box]:
 
 def _is_found(search: Search, step: Step, verdicts: Sequence[Verdict]) -> bool:
     loss = step.config.loss
-    stands_alone = search.review(verdicts, step.motion, step.seconds)
+    stands_alone = search.review(verdicts, step.seconds)
     return stands_alone and step.passes(
         verdicts[0], max(loss.resume_confidence, loss.min_confidence)
     )

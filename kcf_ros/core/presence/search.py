@@ -17,11 +17,13 @@ from kcf_ros.core.presence.sweep import propose, sweep, tile_around
 class Search:
     """It names at most two boxes on a frame, so that a lost frame has a fixed cost."""
 
-    def __init__(self, memory: Memory, motion: Motion, lead: Box, cause: str) -> None:
+    def __init__(self, memory: Memory, motion: Motion, cause: str) -> None:
         self.cause = cause  # of the doubt, in a few words
-        self.lead = lead  # the best estimate
+        self.lead = motion.box  # the best estimate
         self.region: Box | None = None
         self.clutter = 0.0  # the merit that places other than the lead have lately reached
+        self._is_lead_promising = False
+        self._turn = 0
         self._memory, self._look = memory, memory.typical_look()
         self._order: Iterator[Box] | None = None
         self._merits: dict[Box, float] = {}  # of this frame's proposals
@@ -37,11 +39,21 @@ class Search:
         self, frame: Frame, motion: Motion, now: float, cells: int, is_near: bool
     ) -> list[Box]:
         """The lead, and the most promising place of the next tile, or of the nearest."""
+        expected = motion.expected(now)
+        if not self._is_lead_promising:
+            self.lead = expected[self._turn % 2].centred_within(frame.bounds)
+        self._turn += 1
         if not cells:
             return [self.lead]
         grid = self._memory.grid
         self._order = self._order or sweep(frame.bounds, motion.box, grid, cells)
-        middle = Box.around(*motion.box.centre, *self.lead[2:]) if is_near else next(self._order)
+        if is_near:
+            middle = Box.around(*expected[0].centre, *self.lead[2:])
+        elif self._turn > 3 and self._turn % 2:
+            middle = next(self._order)
+        else:
+            zoom = RULES.zoom ** (self._turn // 2 % 3 - 1) if self._turn > 3 else 1
+            middle = expected[self._turn // 2 % 2].resized(zoom, zoom)
         tile = tile_around(frame, grid, middle, cells)
         self.region = tile.region
         boxes = propose(tile, grid, self._look)
@@ -63,14 +75,16 @@ class Search:
 
         return [self.lead, max(boxes, key=promise)] if boxes else [self.lead]
 
-    def review(self, verdicts: Sequence[Verdict], motion: Motion, seconds: float) -> bool:
+    def review(self, verdicts: Sequence[Verdict], seconds: float) -> bool:
         """Take in the verdicts, best first. True if the best is no double and has no rival."""
         best, box = verdicts[0], verdicts[0].location.box
         if others := [merit for place, merit in self._merits.items() if not _is_same(place, box)]:
             rate = 1 / 2 if max(others) > self.clutter else min(seconds / RULES.habit, 1)
             self.clutter += (max(others) - self.clutter) * (rate if self.clutter else 1)
         is_double = self._is_double(box)
-        self.lead = box if best.chance > RULES.promising and not is_double else motion.box
+        self._is_lead_promising = best.chance > RULES.promising and not is_double
+        if self._is_lead_promising:
+            self.lead = box
         return not is_double and not any(
             other.odds > max(best.odds - 2 * RULES.unease, 0)
             and not _is_same(other.location.box, box)

@@ -21,29 +21,21 @@ _MOST_TILES = 64  # along a side: a limit on the work of planning a sweep
 
 
 def sweep(bounds: Box, expected: Box, grid: Grid, cells: int) -> Iterator[Box]:
-    """Where to centre each frame's tile, and at which size: near and far by turns."""
-
-    def far() -> Iterator[Box]:
-        for power in cycle((0, -1, 1, 0, -2, 2)):
-            zoom = RULES.zoom ** (power * 1.5)
-            box = expected.resized(zoom, zoom)
-            # Tiles overlap by one target, so that it lies whole in one of them.
-            stride = grid.region(box, cells - grid.rows, cells - grid.columns)
-            columns = min(math.ceil(bounds.width / stride.width), _MOST_TILES)
-            rows = min(math.ceil(bounds.height / stride.height), _MOST_TILES)
-            width, height = bounds.width / columns, bounds.height / rows
-            tiles = [
-                Box.around((column + 0.5) * width, (row + 0.5) * height, box.width, box.height)
-                for row in range(rows)
-                for column in range(columns)
-            ]
-            yield from sorted(tiles, key=expected.distance)
-
-    outwards = far()
-    yield from (expected, expected)
-    for power in cycle((-1, 0, 1, 0, 0)):
-        yield expected.resized(RULES.zoom**power, RULES.zoom**power)
-        yield next(outwards)
+    """Where to centre each tile, and at which size, without end."""
+    for power in cycle((0, -1, 1, 0, -2, 2)):
+        zoom = RULES.zoom ** (power * 1.5)
+        box = expected.resized(zoom, zoom)
+        # Tiles overlap by one target, so that it lies whole in one of them.
+        stride = grid.region(box, cells - grid.rows, cells - grid.columns)
+        columns = min(math.ceil(bounds.width / stride.width), _MOST_TILES)
+        rows = min(math.ceil(bounds.height / stride.height), _MOST_TILES)
+        width, height = bounds.width / columns, bounds.height / rows
+        tiles = [
+            Box.around((column + 0.5) * width, (row + 0.5) * height, box.width, box.height)
+            for row in range(rows)
+            for column in range(columns)
+        ]
+        yield from sorted(tiles, key=expected.distance)
 
 
 def tile_around(frame: Frame, grid: Grid, box: Box, cells: int) -> Tile:

@@ -19,8 +19,6 @@ _CONSTRAINED: Changes = {
     "filter.kind": "constrained",
     "filter.learning_rate": 1.0,
     "filter.label_sigma": 0.08,
-    "scale.kind": "filter",
-    "scale.step": 1.06,
 }
 # The classic trackers start from a bare filter, without the aids that their papers don't have.
 _BARE: Changes = {
@@ -34,6 +32,8 @@ _BARE: Changes = {
     "colour.adaptation": 0.0,
     "scale.kind": "none",
     "scale.interval": 1,
+    "scale.aspect": 0.0,
+    "scale.rotation": 0.0,
     "scale.reuse_sample": False,
     "loss.search_cells": 36,
 }
@@ -113,6 +113,7 @@ _CHANGES: dict[str, Changes] = {
         "constraint.temporal_weight": 2.5,
         "scale.count": 9,
         "scale.step": 1.07,
+        "scale.cells": 5,
         "scale.interval": 4,
         "loss.search_cells": 36,
     },

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 
 from kcf_ros.core.settings.fields import Group, SettingError, setting
@@ -126,25 +127,33 @@ class ColourConfig(Group):
 @dataclass(frozen=True)
 class ScaleConfig(Group):
     kind: str = setting(
-        "pool",
+        "filter",
         "`pool` tries the filter at each scale, `filter` runs a 1-D filter over the pool, and "
         "`mean_shift` fits an ellipse to the target's colours.",
         choices=("none", "pool", "filter", "mean_shift"),
     )
-    count: int = setting(3, "Scales in the pool; odd.", (3, 65))
-    step: float = setting(1.045, "Ratio between neighbouring scales.", (1.001, 1.5))
+    count: int = setting(
+        9, "Scales in the pool; odd. They span at most tenfold, and `filter` takes 5 or more.", (3, 65)
+    )
+    step: float = setting(1.05, "Ratio between neighbouring scales.", (1.001, 1.5))
     penalty: float = setting(0.994, "Factor on the pool's peaks for each step of change.", (0.5, 1))
-    interval: int = setting(4, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
+    interval: int = setting(2, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
     reuse_sample: bool = setting(
         True, "Cut the pool from the search sample, not the frame. Too blurry for fine steps."
     )
     aspect: float = setting(
-        0.0, "Share of a measured change of aspect ratio that is applied; 0 is off.", (0, 1)
+        0.5, "Share of a measured change of aspect ratio that is applied; 0 is off.", (0, 1)
     )
+    rotation: float = setting(1.0, "The same for a turn in the image, with `filter`.", (0, 1))
     learning_rate: float = setting(0.04, "Weight of each new sample in the 1-D filter.", (0, 1))
-    cells: int = setting(5, "Side of the 1-D filter's crops, in cells of 4 px.", (3, 16))
+    cells: int = setting(6, "Side of the 1-D filter's crops, in cells of 4 px.", (3, 16))
     context: float = setting(1.15, "Side of those crops over the target's.", (0.5, 3))
     sigma: float = setting(1.2, "Width of the 1-D filter's wanted peak, in steps.", (0.2, 10))
+
+    @property
+    def pool_size(self) -> int:
+        most = 2 * int(math.log(10, self.step) / 2) + 1
+        return min(max(self.count, 5 if self.kind == "filter" else 3), most)
 
 
 @dataclass(frozen=True)
@@ -213,12 +222,6 @@ class TrackerConfig(Group):
             ),
             "scale.count must be odd, so that the present size is in the pool": (
                 self.scale.count % 2 == 0
-            ),
-            "scale.count must be at least 5 for scale.kind filter to find a peak": (
-                self.scale.kind == "filter" and self.scale.count < 5
-            ),
-            "scale.step to the power of scale.count must be at most 10": (
-                self.scale.step**self.scale.count > 10
             ),
         }
         for reason, found in conflicts.items():
