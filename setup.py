@@ -32,7 +32,7 @@ setup(
         "tqdm",
     ],
     extras_require={
-        "peers": ["opencv-contrib-python-headless"],
+        "peers": ["opencv-contrib-python-headless", "trackers>=2.6"],
         "test": ["hypothesis", "psutil", "pytest"],
     },
     entry_points={

@@ -40,12 +40,20 @@ def sequences():
     """Open a real sequence by name."""
     from kcf_ros.footage.sequence import open_sequence
 
-    def open_named(name):
-        folder = Path(os.environ.get("KCF_SEQUENCES", "")) / name
-        if not os.environ.get("KCF_SEQUENCES"):
-            pytest.skip("set KCF_SEQUENCES to a folder of annotated sequences")
-        if not folder.is_dir():
-            pytest.skip(f"KCF_SEQUENCES has no {name}")
-        return open_sequence(str(folder))
+    return lambda name: open_sequence(str(footage_folder("KCF_SEQUENCES", name)))
 
-    return open_named
+
+@pytest.fixture(scope="session")
+def crowds():
+    """Open a real sequence in MOTChallenge's layout by name."""
+    from kcf_ros.footage.crowd import open_crowds
+
+    return lambda name: open_crowds(footage_folder("KCF_CROWDS", name))[0]
+
+
+def footage_folder(variable, name):
+    if not os.environ.get(variable):
+        pytest.skip(f"set {variable} to a folder of annotated sequences")
+    if not (folder := Path(os.environ[variable], name)).is_dir():
+        pytest.skip(f"{variable} has no {name}")
+    return folder

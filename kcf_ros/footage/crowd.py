@@ -65,9 +65,20 @@ def _open_crowd(folder: Path) -> Crowd:
     is_scored = (labels["kind"] == _PEDESTRIAN) & (labels["score"] > 0)
     if not is_scored.any():
         raise ValueError(f"{paths[0]}: no row is a pedestrian that is marked to be scored")
-    return Crowd(
-        footage, labels[is_scored], labels[np.isin(labels["kind"], _DISTRACTORS)], detections
-    )
+    people = labels[is_scored]
+    _check_people(people, paths[0])
+    return Crowd(footage, people, labels[np.isin(labels["kind"], _DISTRACTORS)], detections)
+
+
+def _check_people(people: np.ndarray, path: Path) -> None:
+    seen = set()
+    for row in people:
+        frame, id = row["frame"] + 1, row["id"]
+        if (frame, id) in seen:
+            raise ValueError(f"{path}: frame {frame} has id {id} twice")
+        if row["box"][2:].min() < 1:
+            raise ValueError(f"{path}: in frame {frame}, the box of id {id} is under 1 px a side")
+        seen.add((frame, id))
 
 
 def _row(fields: list[str]) -> tuple[object, ...]:
@@ -75,11 +86,13 @@ def _row(fields: list[str]) -> tuple[object, ...]:
         values = [float(field) for field in fields]
     except ValueError:
         raise ValueError("expected only numbers") from None
-    if not 7 <= len(values) <= 10:
-        raise ValueError(f"expected frame,id,x,y,w,h,score and up to 3 more, found {len(values)}")
+    if len(values) not in (7, 9, 10):  # with 8, a class would go unread
+        raise ValueError(f"expected frame,id,x,y,w,h,score and 0, 2 or 3 more, found {len(values)}")
     frame, id, x, y, width, height, score, *rest = values
     if not (all(abs(value) <= MAX_COORDINATE for value in values) and frame >= 1):
         raise ValueError("values must be finite, and frames count from 1")
+    if not (frame.is_integer() and id.is_integer()):
+        raise ValueError("the frame and the id must be whole numbers")
     # MOT15 has world coordinates where later sets have the class and the visible share.
     kind, visible = rest if len(rest) == 2 else (_PEDESTRIAN, 1.0)
     return frame - 1, id, (x - 1, y - 1, width, height), score, kind, visible

@@ -14,9 +14,11 @@ import cv2
 import numpy as np
 from tqdm import tqdm
 
+from kcf_ros.footage.crowd import Crowd
 from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.footage.sequence import Sequence
 from kcf_ros.footage.staging import Clip
+from kcf_ros.offline.crowd import CROWD, Schedule, play_crowd, score_crowds
 from kcf_ros.offline.peers import REFERENCE
 from kcf_ros.offline.protocols import PROTOCOLS, Protocol, Scores, score_time
 from kcf_ros.offline.runs import Contender
@@ -26,7 +28,10 @@ from kcf_ros.offline.workers import parallel_map
 FORMAT = 1
 _BATCH_BYTES = 100e6
 
-ALL_PROTOCOLS: dict[str, Protocol | Staged] = {**PROTOCOLS, **STAGED}
+ALL_PROTOCOLS: dict[str, Protocol | Staged] = {**PROTOCOLS, **STAGED}  # of single targets
+TITLES = {name: protocol.title for name, protocol in ALL_PROTOCOLS.items()} | {
+    CROWD: "People among people"
+}
 
 Runs = dict[tuple[str, str], list[Any]]  # by protocol and contender
 
@@ -72,6 +77,39 @@ def benchmark(
         }
         return {**score(protocol, name, results), "sequences": rows}
 
+    return _report(
+        {
+            protocol: {contender.name: entry(protocol, contender.name) for contender in contenders}
+            for protocol in protocols
+        }
+    )
+
+
+def benchmark_crowds(
+    crowds: list[Crowd],
+    contenders: list[Contender],
+    schedule: Schedule,
+    max_frames: int | None = None,
+) -> dict[str, Any]:
+    """The report of the crowd protocol, in the same shape."""
+    pairs = list(itertools.product(crowds, contenders))
+    rows: dict[str, dict[str, Scores]] = {contender.name: {} for contender in contenders}
+    work = partial(_run_crowd, schedule=schedule, max_frames=max_frames)
+    with parallel_map(work, pairs) as answers:
+        progress = tqdm(answers, CROWD, len(pairs), leave=False, disable=None)
+        for (crowd, contender), scores in zip(pairs, progress, strict=True):
+            rows[contender.name][crowd.name] = scores
+    entries = {
+        name: {**score_crowds([*own.values()]), "sequences": own} for name, own in rows.items()
+    }
+    return _report({CROWD: entries})
+
+
+def _run_crowd(pair: tuple[Crowd, Contender], schedule: Schedule, max_frames: int | None) -> Scores:
+    return play_crowd(*pair, schedule, max_frames)
+
+
+def _report(protocols: dict[str, dict[str, Scores]]) -> dict[str, Any]:
     versions = {
         "python": platform.python_version(),
         "numpy": np.__version__,
@@ -80,10 +118,7 @@ def benchmark(
     return {
         "format": FORMAT,
         "machine": {"architecture": platform.machine(), **versions},
-        "protocols": {
-            protocol: {contender.name: entry(protocol, contender.name) for contender in contenders}
-            for protocol in protocols
-        },
+        "protocols": protocols,
     }
 
 

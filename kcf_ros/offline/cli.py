@@ -6,20 +6,26 @@ import argparse
 import contextlib
 import json
 import sys
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from kcf_ros.core.settings.presets import PRESETS, TUNED
+from kcf_ros.footage.crowd import Crowd, open_crowds
 from kcf_ros.footage.output import check_outputs, text_file
 from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.footage.sequence import Sequence, open_dataset
-from kcf_ros.offline.bench import ALL_PROTOCOLS, benchmark
+from kcf_ros.offline.bench import TITLES, benchmark, benchmark_crowds
+from kcf_ros.offline.crowd import CROWD, SCHEDULE, Schedule
+from kcf_ros.offline.crowd_peers import CROWD_PEERS, has_crowd_peers
 from kcf_ros.offline.peers import PEERS, has_peers
 from kcf_ros.offline.report import save_plots, tables
 from kcf_ros.offline.runs import Contender
 from kcf_ros.offline.track import track
 from kcf_ros.parameter_file import DEFAULT_NODE, read_parameter_file
 from kcf_ros.parameters import Parameters, misspellings
+
+Named = TypeVar("Named", Sequence, Crowd)
 
 
 def main() -> int:
@@ -50,27 +56,9 @@ def main() -> int:
 
 
 def _bench(arguments: argparse.Namespace, contenders: list[Contender]) -> None:
-    peers = PEERS if arguments.peers is None else arguments.peers
-    if peers and not has_peers():
-        missing = "OpenCV's trackers need opencv-contrib-python-headless (the `peers` extra)"
-        if arguments.peers:
-            raise ValueError(missing)
-        _note(f"{missing}; running without them")
-        peers = ()
-    sequences = open_dataset(arguments.dataset) if arguments.dataset else [builtin_scene()]
-    dataset = sequences
-    if arguments.sequence:
-        if unknown := set(arguments.sequence) - {sequence.name for sequence in sequences}:
-            raise ValueError(f"no sequence is named {', '.join(sorted(unknown))}")
-        sequences = [sequence for sequence in sequences if sequence.name in arguments.sequence]
-    _prepare_outputs(arguments, dataset)
-    report = benchmark(
-        [sequence.at_rate(arguments.fps) for sequence in sequences],
-        contenders + [Contender(name) for name in dict.fromkeys(peers)],
-        list(dict.fromkeys(arguments.protocol or ["ope"])),
-        is_timed=not arguments.accuracy_only,
-        max_frames=arguments.frames,
-    )
+    protocols = list(dict.fromkeys(arguments.protocol or ["ope"]))
+    measure = _measure_crowds if CROWD in protocols else _measure_targets
+    report = measure(arguments, contenders, protocols)
     # Each is written even if another fails: the run may have taken hours.
     with contextlib.ExitStack() as stack:
         if arguments.plots:
@@ -78,6 +66,75 @@ def _bench(arguments: argparse.Namespace, contenders: list[Contender]) -> None:
         if arguments.json:
             stack.callback(_save_json, report, arguments.json)
         print(tables(report, arguments.per_sequence), flush=True)
+
+
+def _measure_targets(
+    arguments: argparse.Namespace, contenders: list[Contender], protocols: list[str]
+) -> dict[str, Any]:
+    if _schedule_options(arguments):
+        raise ValueError(f"--detector-rate and --detector-delay are for --protocol {CROWD}")
+    missing = "OpenCV's trackers need opencv-contrib-python-headless (the `peers` extra)"
+    peers = _peers(arguments.peers, PEERS, "" if has_peers() else missing, protocols)
+    dataset = open_dataset(arguments.dataset) if arguments.dataset else [builtin_scene()]
+    sequences = _named(dataset, arguments.sequence)
+    _prepare_outputs(arguments, dataset)
+    return benchmark(
+        [sequence.at_rate(arguments.fps) for sequence in sequences],
+        contenders + peers,
+        protocols,
+        is_timed=not arguments.accuracy_only,
+        max_frames=arguments.frames,
+    )
+
+
+def _measure_crowds(
+    arguments: argparse.Namespace, contenders: list[Contender], protocols: list[str]
+) -> dict[str, Any]:
+    if others := [name for name in protocols if name != CROWD]:
+        raise ValueError(
+            f"{CROWD} reads another kind of dataset than {', '.join(others)}; run it on its own"
+        )
+    if not arguments.dataset:
+        raise ValueError(f"{CROWD} needs a folder of sequences in MOTChallenge's layout")
+    missing = "ByteTrack and BoT-SORT need the package `trackers` (the `peers` extra)"
+    peers = _peers(arguments.peers, CROWD_PEERS, "" if has_crowd_peers() else missing, protocols)
+    dataset = open_crowds(arguments.dataset)
+    crowds = _named(dataset, arguments.sequence)
+    _prepare_outputs(arguments, [crowd.footage for crowd in dataset])
+    return benchmark_crowds(
+        [crowd._replace(footage=crowd.footage.at_rate(arguments.fps)) for crowd in crowds],
+        contenders + peers,
+        Schedule(**_schedule_options(arguments)),
+        arguments.frames,
+    )
+
+
+def _schedule_options(arguments: argparse.Namespace) -> dict[str, float]:
+    options = {"rate": arguments.detector_rate, "delay": arguments.detector_delay}
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _peers(
+    asked: list[str] | None, able: tuple[str, ...], missing: str, protocols: list[str]
+) -> list[Contender]:
+    """`missing` says what to install, if those that can run these protocols aren't there."""
+    names = dict.fromkeys(able if asked is None else asked)
+    if unable := [name for name in names if name not in able]:
+        raise ValueError(
+            f"{', '.join(unable)} can't run {', '.join(protocols)}; choose from {', '.join(able)}"
+        )
+    if names and missing:
+        if asked:
+            raise ValueError(missing)
+        _note(f"{missing}; running without them")
+        return []
+    return [*map(Contender, names)]
+
+
+def _named(dataset: list[Named], names: list[str] | None) -> list[Named]:
+    if unknown := set(names or ()) - {each.name for each in dataset}:
+        raise ValueError(f"no sequence is named {', '.join(sorted(unknown))}")
+    return [each for each in dataset if not names or each.name in names]
 
 
 def _prepare_outputs(arguments: argparse.Namespace, dataset: list[Sequence]) -> None:
@@ -106,11 +163,14 @@ def _frame_count(text: str) -> int:
     return int(text)
 
 
-def _rate(text: str) -> float:
+def _number(least: float, most: float, text: str) -> float:
     with contextlib.suppress(ValueError):
-        if 0.1 <= float(text) <= 1000:
+        if least <= float(text) <= most:
             return float(text)
-    raise argparse.ArgumentTypeError(f"must be a number from 0.1 to 1000, got {text!r}")
+    raise argparse.ArgumentTypeError(f"must be a number from {least} to {most}, got {text!r}")
+
+
+_rate = partial(_number, 0.1, 1000)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -157,14 +217,27 @@ def _parser() -> argparse.ArgumentParser:
         add(flag, nargs="+", action="extend", choices=choices, metavar="NAME", help=text)
 
     add_list("--preset", f"all, or any of {presets} (default: the first three)", (*PRESETS, "all"))
-    add_list("--protocol", f"any of {', '.join(ALL_PROTOCOLS)} (default: ope)", (*ALL_PROTOCOLS,))
+    add_list("--protocol", f"any of {', '.join(TITLES)} (default: ope)", (*TITLES,))
     add_list("--sequence", "only these sequences")
     add(
         "--peers",
         nargs="*",
-        choices=PEERS,
+        choices=PEERS + CROWD_PEERS,
         metavar="NAME",
-        help=f"any or none of {', '.join(PEERS)} (default: all)",
+        help=f"any or none of {', '.join(PEERS)}; for {CROWD}, of {', '.join(CROWD_PEERS)} "
+        "(default: all)",
+    )
+    add(
+        "--detector-rate",
+        type=_rate,
+        metavar="RATE",
+        help=f"for {CROWD}: the detector's answers a second (default: {SCHEDULE.rate:g})",
+    )
+    add(
+        "--detector-delay",
+        type=partial(_number, 0, 60),
+        metavar="SECONDS",
+        help=f"for {CROWD}: how late they come (default: {SCHEDULE.delay:g})",
     )
     add("--frames", type=_frame_count, metavar="N", help="only the first N frames of each sequence")
     add("--accuracy-only", action="store_true", help="take no times, and use every core")

@@ -21,6 +21,7 @@ from kcf_ros.offline.identity import Answers, identity_f1
 from kcf_ros.offline.metrics import mean
 from kcf_ros.offline.runs import Contender
 
+CROWD = "crowd"
 _EVERYONE, _FOLLOWED = 40, 12
 _HELD_IOU, _WRONG_IOU, _VISIBLE = 0.3, 0.1, 0.5
 _PICKABLE = 0.7  # the visible share from which a person is picked
@@ -50,6 +51,8 @@ def play_crowd(
 ) -> dict[str, Any]:
     """One sequence's scores. Each frame is scored as it is answered, with no hindsight."""
     people = crowd.people[crowd.people["frame"] < (limit or math.inf)]
+    if not people.size:
+        raise ValueError(f"{crowd.name}: nobody is labelled in the first {limit} frames")
     picks = first_sightings(people)
     images = itertools.islice(crowd.footage.frames(), limit)
     if contender.config:
@@ -91,12 +94,13 @@ def _play_ours(
 ) -> list[Answers]:
     """The answers of a tracker for everyone, and then of one for each pick."""
     rate, fusion = crowd.footage.rate, contender.fusion
-    configs = [fusion.override({"max_targets": _EVERYONE}), *[fusion] * len(picks)]
+    for_everyone = fusion.override({"max_targets": _EVERYONE, "detector.start": True})
+    configs = [for_everyone, *[fusion] * len(picks)]
     trackers = [MultiTracker(contender.config, config) for config in configs]
     starts = [0, *(int(pick["frame"]) for pick in picks)]
     for tracker, pick in zip(trackers[1:], picks, strict=True):
         tracker.pick(pick["box"])
-    due = schedule.arrivals(crowd.detections["frame"].max() + 1, rate)
+    due = schedule.arrivals(crowd.footage.length or crowd.detections["frame"].max() + 1, rate)
     answers: list[Answers] = [[] for _ in trackers]
     for number, image in enumerate(images):
         frame, late = Frame(image), {seen: _detections(crowd, seen) for seen in due[number]}

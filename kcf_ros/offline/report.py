@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from kcf_ros.footage.output import whole_file
-from kcf_ros.offline.bench import ALL_PROTOCOLS
+from kcf_ros.offline.bench import TITLES
 from kcf_ros.offline.metrics import ERROR_THRESHOLDS, OVERLAP_THRESHOLDS
 from kcf_ros.offline.peers import PEERS
 
@@ -26,6 +26,7 @@ _COLUMNS = {
     "dropout": ("dropout", ".3f"),
     "phantom": ("phantom", ".3f"),
     "worst_phantom": ("worst variant", ".3f"),
+    "idf1": ("IDF1", ".3f"),
     "wrong": ("wrong", ".3f"),
     "held": ("held", ".3f"),
     "held_at_end": ("held at the end", ".3f"),
@@ -46,7 +47,7 @@ def tables(report: dict[str, Any], per_sequence: bool) -> str:
             rows += [(f"  {variant}", row) for variant, row in entry.get("variants", {}).items()]
             if per_sequence:
                 rows += [(f"  {sequence}", row) for sequence, row in entry["sequences"].items()]
-        parts.append(f"{ALL_PROTOCOLS[protocol].title}\n{_table(rows)}")
+        parts.append(f"{TITLES[protocol]}\n{_table(rows)}")
     return "\n\n".join(parts)
 
 
@@ -89,7 +90,7 @@ def save_plots(report: dict[str, Any], folder: Path) -> None:
     for protocol, entries in report["protocols"].items():
         scored = {name: entry for name, entry in entries.items() if "auc" in entry}
         colours = {name: f"C{index}" for index, name in enumerate(entries)}
-        title = ALL_PROTOCOLS[protocol].title
+        title = TITLES[protocol]
         for kind, (thresholds, across, key) in curves.items() if scored else ():
             axes = new_axes(f"{title}: {kind}", across, "Share of frames")
             for name, entry in sorted(scored.items(), key=lambda item: -item[1][key]):

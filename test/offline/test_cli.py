@@ -11,12 +11,13 @@ import cv2
 import numpy as np
 import psutil
 import pytest
-from footage_support import write_video
+from footage_support import write_crowd, write_video
 
 from kcf_ros import PRESETS, Box
 from kcf_ros.footage.sequence import Sequence
 from kcf_ros.offline import track
 from kcf_ros.offline.bench import ALL_PROTOCOLS as PROTOCOLS
+from kcf_ros.offline.crowd_peers import CROWD_PEERS, has_crowd_peers
 from kcf_ros.offline.peers import has_peers
 from support import scene, walk
 
@@ -288,3 +289,45 @@ def test_bench_without_a_dataset_times_the_built_in_scene():
         "fast",
         "robust",
     ]
+
+
+def test_bench_on_crowds(tmp_path):
+    for name in "abc":
+        write_crowd(tmp_path / name, is_video=name == "b")
+    path = tmp_path / "report.json"
+
+    def bench(*options):
+        done = kcf(
+            "bench", tmp_path, "--protocol", "crowd", "--preset", "fast", "--json", path, *options
+        )
+        assert done.returncode == 0, done.stderr
+        return done, json.loads(path.read_text())
+
+    done, report = bench("--sequence", "a", "b", "--per-sequence")
+    entries, names = report["protocols"]["crowd"], ["fast", *CROWD_PEERS * has_crowd_peers()]
+    assert report["format"] == 1 and list(entries) == names
+    assert has_crowd_peers() or "running without them" in done.stderr
+    lines = [line.split() for line in done.stdout.splitlines()]
+    assert lines[1] == ["IDF1", "wrong", "held"]
+    assert [line[0] for line in lines[2:]] == [row for name in names for row in (name, "a", "b")]
+    for entry in entries.values():
+        assert list(entry["sequences"]) == ["a", "b"]
+        assert entry["idf1"] > 0.8 and entry["held"] > 0.8 and entry["wrong"] == 0
+
+    # The first answer comes before the sixth of ten frames: 10 right boxes, and 20 labels.
+    timing = "--fps", 5, "--detector-delay", 1, "--detector-rate", 5
+    _, report = bench("--sequence", "a", "--peers", "--frames", 10, *timing)
+    assert 0.5 < report["protocols"]["crowd"]["fast"]["idf1"] <= 2 * 10 / (10 + 20)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (". --protocol crowd ope", "another kind of dataset than ope"),
+        ("--protocol crowd", "needs a folder"),
+        (". --protocol crowd --peers opencv-kcf", "opencv-kcf can't run crowd"),
+        (". --detector-delay 0", "are for --protocol crowd"),
+    ],
+)
+def test_options_that_do_not_go_with_crowds(tmp_path, arguments, cause):
+    assert_one_line(kcf("bench", *arguments.split(), cwd=tmp_path), cause)
