@@ -21,6 +21,7 @@ STATE_COLOURS = {
 }
 _DETECTOR, _WHITE = (255, 200, 80), (255, 255, 255)
 _PEAK = (0, 0, 255)  # stands out on every colour of the map
+_BYSTANDER_OPACITY = 0.5
 _MIN_SIDE = 320
 _RESPONSE_SIDE = 176
 
@@ -32,7 +33,11 @@ def view_zoom(frame: Frame, max_side: int) -> float:
 
 
 def draw_targets(
-    frame: Frame, targets: Sequence[Target], detections: Sequence[Detection], max_side: int
+    frame: Frame,
+    targets: Sequence[Target],
+    detections: Sequence[Detection],
+    max_side: int,
+    bystanders: Sequence[Box] = (),
 ) -> np.ndarray:
     zoom = view_zoom(frame, max_side)
     size = max(round(frame.width * zoom), 1), max(round(frame.height * zoom), 1)
@@ -46,6 +51,11 @@ def draw_targets(
         )
         return x, y
 
+    if bystanders:
+        plain = image.copy()
+        for box in bystanders:
+            outline(box, _WHITE, 1)
+        cv2.addWeighted(image, _BYSTANDER_OPACITY, plain, 1 - _BYSTANDER_OPACITY, 0, image)
     for detection in detections:
         outline(detection.box, _DETECTOR, 1)
     for target in targets:

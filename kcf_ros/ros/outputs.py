@@ -14,7 +14,7 @@ from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Float32, Header
 from vision_msgs.msg import Detection2DArray
 
-from kcf_ros.core.fusion.detections import Detection
+from kcf_ros.core.fusion.multi_tracker import MultiTracker
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.result import Target
 from kcf_ros.drawing import draw_response, draw_targets
@@ -90,7 +90,7 @@ class Outputs:
         header: Header,
         frame: Frame,
         targets: Sequence[Target],
-        detections: Sequence[Detection],
+        tracker: MultiTracker,
         config: DebugConfig,
     ) -> None:
         now = time.monotonic()
@@ -98,5 +98,10 @@ class Outputs:
             return
         # A little early, or jitter would push it to the frame after.
         self._debug_due = now + 0.95 / config.rate
-        self._image.offer(header, lambda: draw_targets(frame, targets, detections, config.max_side))
+        self._image.offer(
+            header,
+            lambda: draw_targets(
+                frame, targets, tracker.detections, config.max_side, tracker.bystanders
+            ),
+        )
         self._response.offer(header, lambda: draw_response(targets[0].result if targets else None))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 from geometry_msgs.msg import PoseStamped, Vector3Stamped
@@ -30,8 +30,12 @@ _DISCOVERY_CHECKS = 3  # camera_info may be found seconds after the frames
 
 
 class Spatial:
-    def __init__(self, node: Node, health: Health, parameters: Parameters) -> None:
-        self._health = health
+    """`cover` is called with the id of each target that has something nearer in its box."""
+
+    def __init__(
+        self, node: Node, health: Health, parameters: Parameters, cover: Callable[[str], None]
+    ) -> None:
+        self._health, self._cover = health, cover
         self._bearing = Output(node, health, Vector3Stamped, "bearing")
         self._pose = Output(node, health, PoseStamped, "pose")
         self._markers = Output(node, health, MarkerArray, "markers")
@@ -56,9 +60,11 @@ class Spatial:
     def locate(self, header: Header, moment: Moment, targets: Sequence[Target]) -> Fix:
         followed = self._following.choose(targets, moment.clock, self._silence)
         bounds = moment.frame.bounds
-        return self._locator.add_view(
+        fix = self._locator.add_view(
             View(header, moment.stamp, moment.clock, bounds, targets, followed)
         )
+        self._report_covers(fix)
+        return fix
 
     def publish(self, fix: Fix) -> None:
         """A new frame's bearing, and its positions if the depth image came first."""
@@ -75,7 +81,11 @@ class Spatial:
             raise ValueError(f"encoding {message.encoding!r:.40} must be 16UC1 (mm) or 32FC1 (m)")
         depth = Depth(to_array(message), _METRES[message.encoding])
         if fix := self._locator.add_depth(seconds(message.header), depth):
+            self._report_covers(fix)
             self._publish_positions(fix)
+
+    def forget(self, id: str) -> None:
+        self._locator.forget(id)
 
     def interrupt(self) -> None:
         """The frames so far no longer hold, so a late depth image must not bring them a pose."""
@@ -97,6 +107,10 @@ class Spatial:
                 "streams, or raise depth_max_age"
             )
             self.interrupt()  # count anew, so that the warning ends with the depth stream
+
+    def _report_covers(self, fix: Fix) -> None:
+        for id in fix.covered:
+            self._cover(id)
 
     def _publish_positions(self, fix: Fix) -> None:
         view, positions = fix.view, fix.positions

@@ -18,6 +18,7 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
+from kcf_ros.core.fusion.lineup import Event
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
 from kcf_ros.core.result import Target
 from kcf_ros.drawing import view_zoom
@@ -49,9 +50,9 @@ class TrackerNode(LifecycleNode):
         parameters = ParameterServer(self, health.contain("a setting")(self._reconfigure)).current
         self._config = parameters.node
         self._tracker = MultiTracker(
-            parameters.tracker, parameters.fusion, health.warn, health.note_error
+            parameters.tracker, parameters.fusion, health.warn, health.note_error, self._on_event
         )
-        self._spatial = Spatial(self, health, parameters)
+        self._spatial = Spatial(self, health, parameters, self._tracker.cover)
         self._watchdog = Watchdog()
         self._inputs: list[Input] = []  # empty unless active; the camera comes first
         self._frame_id = ""
@@ -170,6 +171,7 @@ class TrackerNode(LifecycleNode):
             targets = self._tracker.update(frame, seconds(header))
         with self._health.contain("locating"):
             fix = self._spatial.locate(header, self._tracker.history.newest, targets)
+            targets = fix.view.targets
         self._outputs.publish_targets(header, targets, fix.positions if fix else {})
         if fix:
             self._spatial.publish(fix)
@@ -181,8 +183,11 @@ class TrackerNode(LifecycleNode):
             isinstance(message, CompressedImage) and len(message.data) < _LIGHT_BYTES
         )
         self._activity = targets[0].result.state.name if targets else "IDLE"
-        detections = self._tracker.detections
-        self._outputs.publish_debug(header, frame, targets, detections, self._config.debug)
+        self._outputs.publish_debug(header, frame, targets, self._tracker, self._config.debug)
+
+    def _on_event(self, event: Event) -> None:
+        if event.kind == "picked":  # perhaps under an id that is in use
+            self._spatial.forget(event.id)
 
     def _on_camera_info(self, message: CameraInfo) -> None:
         geometry = self._config.image_geometry

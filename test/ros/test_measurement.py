@@ -11,6 +11,7 @@ from visualization_msgs.msg import MarkerArray
 
 from kcf_ros import Box
 from kcf_ros.messages.stamps import seconds
+from kcf_ros.ros.messages import detection_message
 from support import HOME, scene, walk
 
 FAR = Box(230, 150, 48, 56)
@@ -109,9 +110,9 @@ def test_a_frame_whose_depth_is_dropped_or_saturated_has_no_pose(following):
     assert stamps(poses) == stamps([answer]) and len(bearings) == 3
 
 
-def test_a_passer_by_gives_no_pose_and_a_doubt_no_bearing(following):
-    for _ in range(30):  # the box holds, but the depth is the passer's
-        following.see(scene(HOME), millimetres=1000)
+def test_a_leap_away_gives_no_pose_and_a_doubt_no_bearing(following):
+    for _ in range(30):  # the box holds, but the depth is that of something behind
+        following.see(scene(HOME), millimetres=6000)
     for _ in range(6):
         following.see(scene(), millimetres=3000)
     answer = [following.see(scene(HOME)) for _ in range(15)][-1]
@@ -120,6 +121,33 @@ def test_a_passer_by_gives_no_pose_and_a_doubt_no_bearing(following):
     assert 30 < len(sure) < len(states) and stamps(bearings) == stamps(sure)
     assert stamps(poses) == stamps(sure[30:])
     assert [pose.pose.position.z for pose in poses] == pytest.approx([3] * len(poses))
+
+
+@pytest.mark.parametrize("is_depth_first", [False, True])
+def test_a_double_in_front_is_not_reported(following, is_depth_first):
+    def see(millimetres, count):
+        return [following.see(scene(HOME), HOME, millimetres, is_depth_first) for _ in range(count)]
+
+    (before,) = see(3000, 1)
+    following.hear(before)
+    covered, after = see(1000, 45), see(3000, 30)
+    # An answer never waits for its depth image.
+    escaped = [] if is_depth_first else covered[:1]
+    assert [answer for answer in covered if answer.detections] == escaped
+    assert after[-1].detections[0].id == before.detections[0].id
+    poses, bearings, states = following.hear(after[-1])
+    assert {state.status[0].message for state in states[len(escaped) : 45]} == {"LOST"}
+    assert {*stamps(bearings)} & {*stamps(covered)} == {*stamps(escaped)}
+    assert [pose.pose.position.z for pose in poses] == pytest.approx([3] * len(poses))
+
+
+def test_a_new_pick_under_the_same_id_may_be_nearer(following):
+    rig = following.rig
+    (old,) = following.see(scene(HOME)).detections
+    rig.tell("~/init_detection", detection_message(header_at(rig.stamp), HOME, 1, "", old.id))
+    answers = [following.see(scene(HOME), millimetres=1000) for _ in range(3)]
+    assert all(answer.detections for answer in answers)
+    assert following.hear(answers[-1])[0][-1].pose.position.z == pytest.approx(1)
 
 
 def test_another_target_feeds_the_pose_only_after_a_silence(robot):

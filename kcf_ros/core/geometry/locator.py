@@ -2,18 +2,24 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from kcf_ros.core.fusion.pursuit import COVERED, Standing
 from kcf_ros.core.geometry.camera import Camera
 from kcf_ros.core.geometry.depth import Depth, target_depth
 from kcf_ros.core.geometry.pairing import Pairing
 from kcf_ros.core.geometry.range_gate import RangeGate
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.result import State, Target
+
+# The reasons of a LOST target whose tracker holds a box. Measuring that box renews a cover, or
+# shows in the end that the earlier distance was wrong.
+_WITHHELD = COVERED, Standing.AWAITING.value
 
 
 class View(NamedTuple):
@@ -26,11 +32,26 @@ class View(NamedTuple):
     targets: Sequence[Target]
     followed: Target | None
 
+    def hiding(self, ids: Collection[str]) -> View:
+        """With these targets LOST, as the tracker will have them from the next frame on."""
+
+        def hide(target: Target) -> Target:
+            lost = dataclasses.replace(
+                target.result, state=State.LOST, confidence=0.0, reason=COVERED
+            )
+            return target._replace(result=lost)
+
+        return self._replace(
+            targets=[hide(target) if target.id in ids else target for target in self.targets],
+            followed=None if self.followed and self.followed.id in ids else self.followed,
+        )
+
 
 class Fix(NamedTuple):
     view: View
     positions: dict[str, np.ndarray]  # metres in the optical frame, by id; only measured ones
     has_depth: bool = True  # if not, another fix of this view may follow
+    covered: Sequence[str] = ()  # the ids with something nearer in their box; LOST in `view`
 
 
 class Locator:
@@ -50,24 +71,34 @@ class Locator:
         pair = self.pairing.add_depth(stamp, depth)
         return self._fix(*pair) if pair else None
 
+    def forget(self, id: str) -> None:
+        """The id now means something else, which may be at any distance."""
+        if self._gates.pop(id, None):
+            self.pairing.clear()  # a frame that waits for its depth has the old one
+
     def _fix(self, view: View, depth: Depth) -> Fix:
         self._gates = {
             target.id: self._gates.get(target.id) or RangeGate() for target in view.targets
         }
-        positions = {target.id: self._position(target, view, depth) for target in view.targets}
-        return Fix(view, {id: place for id, place in positions.items() if place is not None})
+        positions, covered = {}, []
+        for target in view.targets:
+            gate, result = self._gates[target.id], target.result
+            is_tracking = result.state is State.TRACKING
+            if not (is_tracking or result.reason in _WITHHELD):
+                gate.note_doubt()
+            elif (place := self._measure(target, view.bounds, depth)) is not None:
+                metres, size = float(place[2]), math.sqrt(result.box.area / view.bounds.area)
+                if not gate.admits(metres, size, view.clock):
+                    covered += [target.id] if gate.is_nearer(metres) else []
+                elif is_tracking:
+                    positions[target.id] = place
+        return Fix(view.hiding(covered), positions, covered=covered)
 
-    def _position(self, target: Target, view: View, depth: Depth) -> np.ndarray | None:
-        gate, box, bounds = self._gates[target.id], target.result.box, view.bounds
-        if target.result.state is not State.TRACKING:
-            gate.note_doubt()
-            return None
+    def _measure(self, target: Target, bounds: Box, depth: Depth) -> np.ndarray | None:
+        """The place of whatever is in a target's box."""
         if (ray := self.ray(target, bounds)) is None:
             return None
         rows, columns = depth.values.shape
-        value = target_depth(depth.values, box.zoomed(columns / bounds.width, rows / bounds.height))
-        if value is None:
-            return None
-        metres = value * depth.unit
-        is_plausible = gate.admits(metres, math.sqrt(box.area / bounds.area), view.clock)
-        return ray * (metres / ray[2]) if is_plausible else None
+        box = target.result.box.zoomed(columns / bounds.width, rows / bounds.height)
+        value = target_depth(depth.values, box)
+        return None if value is None else ray * (value * depth.unit / ray[2])

@@ -33,6 +33,10 @@ class RangeGate:
         self._last, self._refusing_since = reading, math.inf
         return True
 
+    def is_nearer(self, metres: float) -> bool:
+        """Than the last distance that was admitted."""
+        return self._last is not None and metres < self._last.metres
+
     def note_doubt(self) -> None:
         """The target is not in plain view, which speaks for the earlier distance."""
         self._refusing_since = math.inf

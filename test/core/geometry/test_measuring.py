@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from kcf_ros import Box, Result, State
-from kcf_ros.core.fusion.track import Target
 from kcf_ros.core.geometry.following import Following
 from kcf_ros.core.geometry.pairing import Pairing
 from kcf_ros.core.geometry.range_gate import RangeGate
+from kcf_ros.core.result import Target
 
 
 def pairs(frames, depths, lag, max_gap=0.02):
