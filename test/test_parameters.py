@@ -31,6 +31,13 @@ def test_the_shipped_file_leaves_a_preset_alone():
     assert Parameters.resolve(values).tracker == PRESETS["fast"]
 
 
+def test_the_file_for_following_a_person_loads():
+    values = read_parameter_file(ROOT / "config/follow_person.yaml")
+    detector = Parameters.resolve(values).fusion.detector
+    assert not misspellings(values)
+    assert not detector.start and detector.classes == ("person", "0")
+
+
 def test_the_shipped_file_uncommented_is_every_default(tmp_path):
     values = read(tmp_path, re.sub(r"(?m)^    # ", "    ", SHIPPED.read_text()))
     assert list(values) == NAMES

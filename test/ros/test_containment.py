@@ -16,12 +16,12 @@ FAULTY = """
 from kcf_ros import entry
 entry.prepare_process()
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
-from kcf_ros.core.fusion.track import Track
+from kcf_ros.core.fusion.pursuit import Pursuit
 from kcf_ros.ros import outputs
 
-advance, update = Track.advance, MultiTracker.update
+advance, update = Pursuit.advance, MultiTracker.update
 outputs.to_message = lambda *_: int("planted")
-Track.advance = lambda track, *rest: [][0] if track.id == "2" else advance(track, *rest)
+Pursuit.advance = lambda it, *rest: [][0] if it.id == "2" else advance(it, *rest)
 MultiTracker.update = lambda it, frame, at: 1 / 0 if frame.width == 64 else update(it, frame, at)
 entry.tracker_node()
 """

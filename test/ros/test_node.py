@@ -21,7 +21,7 @@ from kcf_ros.drawing import STATE_COLOURS
 from kcf_ros.messages.boxes import to_box
 from kcf_ros.ros.images import to_array
 from kcf_ros.ros.messages import box_message, detection_message
-from support import HOME, scene, walk
+from support import HOME, ROOT, scene, walk
 
 FAR = Box(230, 150, 48, 56)
 
@@ -63,12 +63,16 @@ def test_a_change_of_resolution_and_odd_stamps(node):
 
 
 def test_timeouts_follow_the_stamps(node):
+    def is_found_after(seconds):
+        for _ in range(8):
+            node.show(scene())
+        for _ in range(round(seconds / 0.4)):
+            node.show(scene(), node.stamp + 0.4)
+        return any(node.show(scene(HOME)).detections for _ in range(60))
+
     start(node)
-    for _ in range(8):
-        node.show(scene())
-    for _ in range(30):
-        node.show(scene(), node.stamp + 0.4)
-    assert not [node.show(scene(HOME)) for _ in range(8)][-1].detections
+    timeout = node.get("lost_timeout")
+    assert is_found_after(timeout / 3) and not is_found_after(timeout + 2)
 
 
 def test_a_late_detection_starts_on_its_frame_and_an_expired_one_is_warned_of(node):
@@ -193,6 +197,26 @@ def test_two_targets_that_cross_keep_their_ids(rig):
     )
 
 
+def test_the_following_recipe_waits_for_a_pick_and_never_leaves_with_a_passer(rig):
+    rig.launch(arguments=["--params-file", ROOT / "config/follow_person.yaml"]).connect()
+    ours, theirs = walk(100, (0.5, 0)), walk(100, (-2.5, 0), Box(260, 74, 58, 68))
+    stamps, boxes = [], []
+    for index, pair in enumerate(zip(ours, theirs, strict=True)):
+        if index == 15:
+            rig.pick(ours[index - 1])
+        answer = rig.show(scene(*pair, kinds=["face", "cat"]))
+        stamps.append(rig.stamp)
+        boxes.append({found.id: to_box(found.bbox) for found in answer.detections})
+        if index % 10 == 6:
+            own, passer = ours[index - 6], theirs[index - 6]
+            seen = [passer] if own.intersection(passer).area > own.area / 2 else [passer, own]
+            rig.tell("~/detector", detections(stamps[index - 6], *seen, class_id="person"))
+    assert not any(boxes[:15]) and len({id for frame in boxes for id in frame}) == 1
+    for frame, own in zip(boxes, ours, strict=True):
+        assert all(box.iou(own) > 0.3 for box in frame.values())
+    assert overlap(answer, ours[-1]) > 0.7
+
+
 @pytest.mark.parametrize("preset", TUNED)
 def test_bad_input_is_logged_once_and_the_target_kept(rig, preset):
     rig.launch({"preset": preset}).connect()
@@ -248,6 +272,21 @@ def test_a_click_on_the_compressed_view_picks(node):
     x, y = HOME.centre
     node.tell("~/debug/image/compressed_mouse_left", Point(x=x, y=y))
     assert overlap(node.show(scene(HOME)), Box.around(x, y, 48, 48)) > 0.9
+
+
+def test_a_bystander_is_drawn_faintly_and_not_published(node):
+    views, image = node.listen("~/debug/image", Image, 5), scene(HOME, FAR, kinds=["face", "cat"])
+    start(node, image)
+    node.tell("~/detector", detections(node.stamp, HOME, FAR))
+    node.show(image)
+    node.tell("~/detector", detections(node.stamp, HOME))  # so that no detection is drawn over it
+    node.spin(0.01)
+    answer = node.show(image)
+    node.wait(lambda: views and views[-1].header == answer.header, "the view")
+    assert overlap(answer, HOME) > 0.9
+    edge = np.s_[155:200, 230]  # the left one of FAR
+    drawn = to_array(views[-1])[edge]
+    assert (drawn > image[edge]).all() and (drawn < 255).all()
 
 
 def test_debug_views_and_clicks_on_a_downscaled_image(node):
