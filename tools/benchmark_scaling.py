@@ -1,4 +1,4 @@
-"""How the time of a frame grows with the frame, the target, a loss and the number of targets."""
+"""How the time of a frame grows with the frame, the target, a loss, targets and bystanders."""
 
 import itertools
 import subprocess
@@ -84,6 +84,28 @@ def many_targets(count: int, detections: int) -> str:
     return f"{np.mean(times):.1f} | {np.percentile(times, 99):.1f}"
 
 
+def among_bystanders(count: int) -> float:
+    """Mean milliseconds for a picked target, with a 3 Hz detector that sees it and so many more."""
+    frames = swaying(640, 480, 40)
+    # The photograph repeats every 160 px, so that each bystander is the target's double.
+    places = [(0, 0), *((x * 160, y * 160) for y in (0, -1, 1) for x in (-1, 1, 0) if x or y)]
+    places += [(-80, 80), (80, -80)]  # and two are not
+    tracker = MultiTracker()
+    tracker.pick(frames[0][1])
+
+    def step(index: int) -> None:
+        if index % 10 == 6:
+            box = frames[(index - 6) % 8][1]
+            found = [Detection(box.moved(*place)) for place in places[: count + 1]]
+            tracker.detect(found, (index - 5) / 30)
+        (target,) = tracker.update(Frame(frames[index % 8][0]), (index + 1) / 30)
+        assert target.result.state is not State.LOST
+
+    times = [milliseconds(lambda index=index: step(index)) for index in range(FRAMES)][30:]
+    assert len(tracker.bystanders) == count
+    return float(np.mean(times))
+
+
 def main() -> None:
     print(
         "| preset | frame | target px | mean ms | p99 ms | lost ms | init ms | IoU |\n"
@@ -106,6 +128,11 @@ def main() -> None:
     print("\n| targets | detections | mean ms | p99 ms |\n" + "|---" * 4 + "|")
     for count, detections in ((1, 10), (10, 10), (10, 100), (10, 1000), (100, 100)):
         print(f"| {count} | {detections} | {many_targets(count, detections)} |")
+    alone, among = among_bystanders(0), among_bystanders(10)
+    print(
+        f"\none target with a 3 Hz detector: {alone:.2f} ms alone, "
+        f"{among:.2f} ms among ten bystanders ({among / alone:.1f} times)"
+    )
     command = [sys.executable, "-c", "from kcf_ros import Tracker"]
     print(
         "\nstarting Python and importing Tracker: "
