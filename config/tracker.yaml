@@ -4,8 +4,8 @@
 /**:
   ros__parameters:
     ## The tracker. It supplies the defaults of all tracker settings. (kcf, fast, robust, mosse,
-    ## csk, cn, kcf_paper, dcf, mkcf, kcf_hog9, samf, dsst, fdsst, staple, srdcf, cflb, bacf,
-    ## csr_dcf, dat, asms)
+    ## csk, cn, kcf_paper, dcf, mkcf, mfkcf, regions, kcf_hog9, samf, dsst, fdsst, staple, srdcf,
+    ## cflb, bacf, csr_dcf, dat, asms)
     preset: kcf
 
     ## Activate at start-up, without a lifecycle manager.
@@ -118,6 +118,9 @@
     ## How fast the PCA follows the target; 0 fixes it on the first frame. (0 to 1)
     # features.compression_rate: 0.0
 
+    ## Fuzzy rules that each get a copy of the channels; 0 is off. (0 to 8)
+    # features.rules: 0
+
     ## Denoise each patch and lift its contrast, for dark footage.
     # features.enhance: false
 
@@ -182,8 +185,9 @@
     ## Weight each channel by how well it alone locates.
     # constraint.channel_weights: false
 
-    ## Colour model. `distractor_aware` also learns against look-alikes nearby. (none, histogram,
-    ## distractor_aware)
+    ## Colour model. `distractor_aware` also learns against look-alikes nearby, and `regions` only
+    ## from the box's core and what shares its colours or its motion. (none, histogram,
+    ## distractor_aware, regions)
     # colour.kind: histogram
 
     ## Share of the colour score in the response. (0 to 1)
@@ -207,31 +211,34 @@
 
     ## `pool` tries the filter at each scale, `filter` runs a 1-D filter over the pool, and
     ## `mean_shift` fits an ellipse to the target's colours. (none, pool, filter, mean_shift)
-    # scale.kind: pool
+    # scale.kind: filter
 
-    ## Scales in the pool; odd. (3 to 65)
-    # scale.count: 3
+    ## Scales in the pool; odd. They span at most tenfold, and `filter` takes 5 or more. (3 to 65)
+    # scale.count: 9
 
     ## Ratio between neighbouring scales. (1.001 to 1.5)
-    # scale.step: 1.045
+    # scale.step: 1.05
 
     ## Factor on the pool's peaks for each step of change. (0.5 to 1)
     # scale.penalty: 0.994
 
     ## Estimate the size on every n-th frame at 30 fps. (1 to 100)
-    # scale.interval: 4
+    # scale.interval: 2
 
     ## Cut the pool from the search sample, not the frame. Too blurry for fine steps.
     # scale.reuse_sample: true
 
     ## Share of a measured change of aspect ratio that is applied; 0 is off. (0 to 1)
-    # scale.aspect: 0.0
+    # scale.aspect: 0.5
+
+    ## The same for a turn in the image, with `filter`. (0 to 1)
+    # scale.rotation: 1.0
 
     ## Weight of each new sample in the 1-D filter. (0 to 1)
     # scale.learning_rate: 0.04
 
     ## Side of the 1-D filter's crops, in cells of 4 px. (3 to 16)
-    # scale.cells: 5
+    # scale.cells: 6
 
     ## Side of those crops over the target's. (0.5 to 3)
     # scale.context: 1.15

@@ -10,7 +10,7 @@ from kcf_ros.core.presence.rules import RULES
 
 _SMOOTHING = 0.048  # seconds over which the velocity is averaged
 _COASTING = 0.15  # seconds for which an unseen target is taken to keep its velocity
-P=dict(agile=2,cam=1,second=1,rot=1,rdead=0,adead=0,anchor=0,busy=1.5,leak=0,edge=0,tanch=0,prior=0)
+
 
 class Motion(NamedTuple):
     box: Box  # as if it had not turned
@@ -30,7 +30,7 @@ class Motion(NamedTuple):
 
     def reach(self, seconds: float) -> float:
         """How far it is likely to get in that time, in pixels: the one notion of reach."""
-        surprise = P['agile']*self.unrest * min(seconds, _COASTING)
+        surprise = 2 * self.unrest * min(seconds, _COASTING)
         return self.box.side * (RULES.spread + RULES.speed * seconds) + surprise
 
     def farness(self, box: Box, now: float) -> float:
@@ -41,7 +41,9 @@ class Motion(NamedTuple):
         (x, y), (old_x, old_y), (across, down) = box.centre, self.box.centre, self.velocity
         miss_x, miss_y = (x - old_x) / seconds - across, (y - old_y) / seconds - down
         gain = 1 - math.exp(-seconds / smoothing)
-        unrest = self.unrest + (math.hypot(miss_x, miss_y) - self.unrest) * min(seconds / RULES.habit, 1)
+        unrest = self.unrest + (math.hypot(miss_x, miss_y) - self.unrest) * min(
+            seconds / RULES.habit, 1
+        )
         return Motion(box, now, (across + gain * miss_x, down + gain * miss_y), unrest, self.angle)
 
     def swung(self, shift_x: float, shift_y: float) -> Motion:

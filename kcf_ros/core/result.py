@@ -30,6 +30,9 @@ class Result:
     velocity: tuple[float, float] = (0.0, 0.0)  # of the centre when last seen, in pixels a second
     angle: float = 0.0  # radians that it has turned since the start, clockwise in the image
 
+    def lost(self, reason: str) -> Result:
+        return dataclasses.replace(self, state=State.LOST, confidence=0.0, reason=reason)
+
     def doubted(self, least_confidence: float, reason: str) -> Result:
         """As UNCERTAIN, with a confidence below that of any frame that is TRACKING."""
         confidence = min(self.confidence, math.nextafter(least_confidence, 0))

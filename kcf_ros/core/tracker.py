@@ -9,10 +9,10 @@ import numpy as np
 
 from kcf_ros.core.clock import Clock
 from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.camera_motion import scene_shift
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.model import Model
-from kcf_ros.core.motion import Motion, P
-from kcf_ros.core.imaging.camera_motion import scene_shift
+from kcf_ros.core.motion import Motion
 from kcf_ros.core.presence.identity import Identity
 from kcf_ros.core.presence.judge import Judge, Verdict
 from kcf_ros.core.presence.phases import Doubting, Following, Phase, Searching, Step
@@ -44,6 +44,7 @@ class Tracker:
         if not isinstance(choice, TrackerConfig):
             choice = preset_config("kcf" if choice is None else choice)
         self._config = choice
+        self._lessons: list[tuple[Verdict, Step, Model]] = []  # the frame that is yet to be learnt
 
     @property
     def config(self) -> TrackerConfig:
@@ -62,11 +63,19 @@ class Tracker:
         clock = Clock()
         clock.tick(stamp)
         self._clock = clock
+        self._lessons.clear()
         self._start(frame, start)
         return self._result
 
     def update(self, image: np.ndarray | Frame, stamp: float | None = None) -> Result:
         """`stamp` is seconds on any clock. Without stamps, frames come 30 times a second."""
+        result = self.answer(image, stamp)
+        self.learn()
+        return result
+
+    def answer(self, image: np.ndarray | Frame, stamp: float | None = None) -> Result:
+        """The first half of `update`: locate, judge and rescale. The image must outlast `learn`."""
+        self.learn()
         frame = Frame.of(image)
         seconds = self._begin(frame, stamp)
         before, was_following = self._frame, isinstance(self._phase, Following)
@@ -74,14 +83,29 @@ class Tracker:
         verdict = self._find(seconds) if was_following else None
         if not isinstance(self._phase, Following):
             # A poor frame gets a wider second look at once.
-            if P['cam']: self._motion = self._motion.swung(*scene_shift(before, frame))
+            self._motion = self._motion.swung(*scene_shift(before, frame))
             verdict = self._find(seconds)
         if not verdict:  # a long search rests on most frames
             return self._result
         if isinstance(self._phase, Following):
-            self._follow(verdict, self._step(seconds), self._phase.model)
+            step, model = self._step(seconds), self._phase.model
+            fit = model.rescale(step.frame, verdict.location, seconds)
+            moved = step.motion.moved_to(fit.box.centred_within(frame.bounds), step.now)
+            self._motion = moved._replace(angle=moved.angle + fit.turn)
+            self._lessons.append((verdict, step, model))
         self._result = self._report(verdict)
         return self._result
+
+    def learn(self) -> None:
+        """The second half of `update`, which can wait until the answer has been sent."""
+        if not self._lessons:
+            return
+        verdict, step, model = self._lessons.pop()
+        frame, now, seconds, *_ = step
+        model.learn(frame, verdict.location, self._motion.box, seconds, step.belief(verdict))
+        self._judge.learn(frame, verdict, model, now, seconds)
+        if self._config is not self._built_for and verdict.chance >= RULES.sure:
+            self._rebuild(self._frame)
 
     def _step(self, seconds: float) -> Step:
         frame, memory = self._frame.turned(self._motion.angle), self._judge.memory
@@ -92,23 +116,15 @@ class Tracker:
         step, phase = self._step(seconds), self._phase
         clutter = None if isinstance(phase, Following) else phase.search.clutter
         locations = [phase.model.locate(step.frame, box) for box in phase.places(step)]
-        verdicts = [self._judge.assess(step.frame, each, step.motion, step.now, clutter) for each in locations]
+        verdicts = [
+            self._judge.assess(step.frame, each, step.motion, step.now, clutter)
+            for each in locations
+        ]
         if not verdicts:
             return None
         verdicts.sort(key=lambda verdict: -verdict.odds)
         self._phase = phase.after(step, verdicts)
         return verdicts[0]
-
-    def _follow(self, verdict: Verdict, step: Step, model: Model) -> None:
-        """Rescale, and learn."""
-        frame, now, seconds, motion, _, config = step
-        fit = model.rescale(frame, verdict.location, seconds)
-        box = fit.box.centred_within(frame.bounds)
-        self._motion = motion.moved_to(box, now)._replace(angle=(motion.angle + fit.turn)*(1-P['leak']*seconds))
-        model.learn(frame, verdict.location, box, seconds, step.belief(verdict))
-        self._judge.learn(frame, verdict, model, now, seconds)
-        if config is not self._built_for and verdict.chance >= RULES.sure:
-            self._rebuild(self._frame)
 
     def recognise(self, identity: Identity) -> None:
         """Judge by these views too: a detector has vouched for them."""
@@ -116,6 +132,7 @@ class Tracker:
 
     def give_up(self, reason: str) -> None:
         """Something else knows that the box isn't on the target: go back, and search."""
+        self._lessons.clear()
         memory, now = self._judge.memory, self._clock.now
         search = Search(memory, self._motion, reason)
         self._phase = Searching(memory.trusted.model, search, now, now)
@@ -148,9 +165,21 @@ class Tracker:
         phase, motion, response = self._phase, self._motion, verdict.location.response
         response.flags.writeable = False
 
-        def result(box: Box, confidence: float, region: Box | None = None, reason: str = "") -> Result:
+        def result(
+            box: Box, confidence: float, region: Box | None = None, reason: str = ""
+        ) -> Result:
             upright, velocity = box.turned(motion.angle), motion.velocity
-            return Result(upright, phase.state, confidence, verdict.psr, response, region, reason, velocity, motion.angle)
+            return Result(
+                upright,
+                phase.state,
+                confidence,
+                verdict.psr,
+                response,
+                region,
+                reason,
+                velocity,
+                motion.angle,
+            )
 
         if isinstance(phase, Following):
             return result(motion.box, verdict.chance)

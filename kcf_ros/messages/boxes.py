@@ -19,8 +19,7 @@ def _upright(centre: Any, width: float, height: float) -> Box:
     box = Box.checked(Box.around(centre.position.x, centre.position.y, width, height))
     if not math.isfinite(centre.theta):
         raise ValueError(f"box {box} has theta {centre.theta}")
-    cosine, sine = abs(math.cos(centre.theta)), abs(math.sin(centre.theta))
-    return Box.around(*box.centre, width * cosine + height * sine, width * sine + height * cosine)
+    return box.corners_turned(centre.theta)
 
 
 def to_detection(message: Any) -> Detection:

@@ -84,7 +84,9 @@ def _means(rows: list[Any]) -> dict[str, Any]:
     return {key: mean(values) for key, values in columns.items() if values}
 
 
-def _alone(scene: Callable[..., Iterator[Shot]], clip: Clip, other: Clip, **values: float) -> Iterator[Shot]:
+def _alone(
+    scene: Callable[..., Iterator[Shot]], clip: Clip, other: Clip, **values: float
+) -> Iterator[Shot]:
     return scene(clip, **values)
 
 

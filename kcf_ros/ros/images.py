@@ -53,12 +53,10 @@ class _BayerFrame(Frame):
             first = min(max(math.floor(start) - 2, 0), limit - 4) & ~1  # even keeps the pattern
             return slice(first, max(math.ceil(start + length) + 2, first + 4))
 
-        down, across = (
-            span(region.y, region.height, self.height),
-            span(region.x, region.width, self.width),
-        )
+        x, y, width, height = region.corners_turned(self.angle)
+        down, across = span(y, height, self.height), span(x, width, self.width)
         part = cv2.cvtColor(self._image[down, across], self._conversion)
-        return resample(part, region.moved(-across.start, -down.start), columns, rows)
+        return resample(part, region.moved(-across.start, -down.start), columns, rows, self.angle)
 
 
 class _YuvFrame(Frame):
@@ -70,9 +68,9 @@ class _YuvFrame(Frame):
 
     def _read(self, region: Box, columns: int, rows: int) -> np.ndarray:
         chroma_rows, chroma_columns = self._chroma.shape[:2]
-        coarse = region.zoomed(chroma_columns / self.width, chroma_rows / self.height)
-        luma = np.atleast_3d(resample(self._luma, region, columns, rows))
-        chroma = resample(self._chroma, coarse, columns, rows)
+        zoom = (chroma_columns / self.width, chroma_rows / self.height)
+        luma = np.atleast_3d(resample(self._luma, region, columns, rows, self.angle))
+        chroma = resample(self._chroma, region, columns, rows, self.angle, zoom)
         y, u, v = self._places
         return cv2.transform(np.dstack((luma[..., y], chroma[..., u], chroma[..., v])), _BGR_OF_YUV)
 

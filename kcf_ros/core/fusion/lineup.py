@@ -85,6 +85,11 @@ class Lineup:
                     targets.append(target)
         return targets
 
+    def learn(self) -> None:
+        for pursuit in [*self._pursuits]:
+            with self._contained(pursuit):
+                pursuit.learn()
+
     def pick(self, moment: Moment, box: Box, class_id: str, id: str) -> None:
         box = moment.frame.admit(box)
         for old in [*self._pursuits]:

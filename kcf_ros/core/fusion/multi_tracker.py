@@ -100,6 +100,16 @@ class MultiTracker:
 
     def update(self, image: np.ndarray | Frame, stamp: float) -> list[Target]:
         """Follow all targets into a new frame. The oldest target comes first."""
+        targets = self.answer(image, stamp)
+        self.learn()
+        return targets
+
+    def learn(self) -> None:
+        """The second half of `update`, which can wait until the answer has been sent."""
+        self._lineup.learn()
+
+    def answer(self, image: np.ndarray | Frame, stamp: float) -> list[Target]:
+        """The first half of `update`."""
         # The history outlives this call, and the caller may reuse its buffer.
         frame = Frame.of(image.copy() if isinstance(image, np.ndarray) else image)
         self.history.add(frame, stamp)

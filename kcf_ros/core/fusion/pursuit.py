@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import enum
 import math
 from collections import deque
@@ -130,6 +129,10 @@ class Pursuit:
             runner.step(history.newest, history)
         return any(each.catch_up(history, steps) and self._hand_over() for each in successors)
 
+    def learn(self) -> None:
+        for runner in self._runners:
+            runner.tracker.learn()
+
     def report(self, clock: float) -> Target | None:
         """None while a new target is still catching up."""
         if not self._has_answered:
@@ -156,19 +159,16 @@ class Pursuit:
         return True
 
     def _overrule(self, result: Result, clock: float) -> Result:
-        def lost(reason: str) -> Result:
-            return dataclasses.replace(result, state=State.LOST, confidence=0.0, reason=reason)
-
         if self.standing in _VETOED:
-            return lost(self.standing.value)
+            return result.lost(self.standing.value)
         if result.state is State.LOST:
             if self.is_vouched_for:
                 self.standing, self._lost_at = Standing.AWAITING, clock
             return result
         if self.standing is Standing.AWAITING:
-            return lost(self.standing.value)
+            return result.lost(self.standing.value)
         if clock - self._covered_at < RULES.grace:
-            return lost(COVERED)
+            return result.lost(COVERED)
         if self.standing is Standing.CONTESTED:
             return result.doubted(self._config.loss.min_confidence, self.standing.value)
         return result

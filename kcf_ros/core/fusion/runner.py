@@ -53,7 +53,7 @@ class Runner:
         return self._number == history.newest.number
 
     def step(self, moment: Moment, history: History) -> None:
-        result = self._past[moment.number] = self.tracker.update(moment.frame, moment.clock)
+        result = self._past[moment.number] = self.tracker.answer(moment.frame, moment.clock)
         self._number = moment.number
         while (first := next(iter(self._past))) < history.oldest.number:
             del self._past[first]

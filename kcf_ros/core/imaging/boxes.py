@@ -63,6 +63,11 @@ class Box(NamedTuple):
     def moved(self, shift_x: float, shift_y: float) -> Box:
         return Box(self.x + shift_x, self.y + shift_y, self.width, self.height)
 
+    def moved_along(self, angle: float, across: float, down: float) -> Box:
+        """Move along axes that are turned by an angle."""
+        cosine, sine = math.cos(angle), math.sin(angle)
+        return self.moved(cosine * across - sine * down, sine * across + cosine * down)
+
     def resized(self, factor_x: float, factor_y: float) -> Box:
         """Grow or shrink about the centre."""
         return Box.around(*self.centre, self.width * factor_x, self.height * factor_y)
@@ -79,7 +84,9 @@ class Box(NamedTuple):
         """The upright box around this one's corners when it has turned."""
         cosine, sine = abs(math.cos(angle)), abs(math.sin(angle))
         width, height = self[2:]
-        return Box.around(*self.centre, width * cosine + height * sine, width * sine + height * cosine)
+        return Box.around(
+            *self.centre, width * cosine + height * sine, width * sine + height * cosine
+        )
 
     def zoomed(self, factor_x: float, factor_y: float) -> Box:
         """The same box in an image that was resized by these factors."""

@@ -72,11 +72,6 @@ class Frame:
         twin.angle = angle
         return twin
 
-    def moved(self, box: Box, across: float, down: float) -> Box:
-        """Move a box by pixels along the turned axes."""
-        cosine, sine = math.cos(self.angle), math.sin(self.angle)
-        return box.moved(cosine * across - sine * down, sine * across + cosine * down)
-
     def admit(self, box: Box) -> Box:
         """A box to start on, clipped if much of it is outside. ValueError if nearly all is."""
         shown = box.intersection(self.bounds)
@@ -130,7 +125,12 @@ class Frame:
 
 
 def resample(
-    image: np.ndarray, region: Box, columns: int, rows: int, angle: float = 0.0, zoom: tuple[float, float] = (1, 1)
+    image: np.ndarray,
+    region: Box,
+    columns: int,
+    rows: int,
+    angle: float = 0.0,
+    zoom: tuple[float, float] = (1, 1),
 ) -> np.ndarray:
     """Crop, pad, turn and resize in one step, reading as few pixels of a large region as a small.
 

@@ -38,8 +38,9 @@ def colour_bins(patch: np.ndarray) -> np.ndarray:
     return _BIN_TABLE.take(cv2.cvtColor(patch, cv2.COLOR_BGR2BGR555).view(np.uint16)[..., 0])
 
 
-def count_colours(bins: np.ndarray) -> np.ndarray:
-    counts = np.bincount(bins.ravel(), minlength=BINS).astype(np.float32)
+def count_colours(bins: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    flat_weights = None if weights is None else weights.ravel()
+    counts = np.bincount(bins.ravel(), flat_weights, BINS).astype(np.float32)
     return (_SPILL @ counts.reshape(16, -1)).ravel()
 
 
@@ -78,9 +79,7 @@ class ColourModel:
     ) -> None:
         config, rate = self._config, self._config.learning_rate * dose
         x, y = shift[0] * self._window.density, shift[1] * self._window.density
-        inner = count_colours(bins[self._slices(bins, x, y, config.inner)])
-        ring = count_colours(bins[self._slices(bins, x, y, config.surround)])
-        ring -= count_colours(bins[self._slices(bins, x, y, 1.0)])
+        inner, ring = self._count(patch, bins, x, y)
         self._foreground = blend(self._foreground, inner / max(inner.sum(), 1), rate)
         self._background = blend(self._background, ring / max(ring.sum(), 1), rate)
         self._probability = self._foreground / (
@@ -95,6 +94,14 @@ class ColourModel:
             self._distractors = blend(self._distractors, rivals / max(rivals.sum(), 1), rate)
             against_rivals = self._foreground / (self._foreground + self._distractors + 1e-4)
             self._probability = (self._probability + against_rivals) / 2
+
+    def _count(
+        self, patch: np.ndarray, bins: np.ndarray, x: float, y: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The colours of the target and of its background."""
+        ring = count_colours(bins[self._slices(bins, x, y, self._config.surround)])
+        ring -= count_colours(bins[self._slices(bins, x, y, 1.0)])
+        return count_colours(bins[self._slices(bins, x, y, self._config.inner)]), ring
 
     def _count_rivals(self, bins: np.ndarray, x: float, y: float) -> np.ndarray:
         """The colours of up to three other boxes that score at least half as well."""

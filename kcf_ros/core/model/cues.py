@@ -11,6 +11,7 @@ from kcf_ros.core.model.colour import ColourModel
 from kcf_ros.core.model.constrained import ConstrainedFilter
 from kcf_ros.core.model.features import Features
 from kcf_ros.core.model.filters import Filter, KernelFilter, LinearFilter
+from kcf_ros.core.model.regions import Regions
 from kcf_ros.core.model.window import Window
 from kcf_ros.core.settings.tracker import TrackerConfig
 
@@ -69,9 +70,10 @@ class Template:
 
 def make_cues(config: TrackerConfig, window: Window, patch: np.ndarray) -> list[Cue]:
     """The filter first and the colours last; a config has at least one of them."""
+    colour_model = Regions if config.colour.kind == "regions" else ColourModel
     kinds = (
         (config.filter.kind, lambda: Template(config, window, patch)),
-        (config.colour.kind, lambda: ColourModel(config.colour, window, patch)),
+        (config.colour.kind, lambda: colour_model(config.colour, window, patch)),
     )
     return [make() for kind, make in kinds if kind != "none"]
 

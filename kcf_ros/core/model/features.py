@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ import numpy as np
 from kcf_ros.core.imaging.colour_names import colour_names
 from kcf_ros.core.imaging.fourier import blend
 from kcf_ros.core.imaging.hog import fhog, hog9
+from kcf_ros.core.model.fuzzy import FuzzyRules
 from kcf_ros.core.model.window import Window
 from kcf_ros.core.settings.tracker import FeatureConfig
 
@@ -70,6 +72,9 @@ class Features:
         self._taper = window.taper.ravel()
         self._mean_weights = self._taper / self._taper.sum()
         self._basis: np.ndarray | None = None
+        self._map: Callable[[np.ndarray], np.ndarray] = np.asarray
+        if config.rules:
+            self._map = FuzzyRules(self._extract(patch), config.rules).map
         if config.compression:
             self._covariance = self._covariance_of(patch)
             vectors = np.linalg.eigh(self._covariance)[1]
@@ -95,9 +100,12 @@ class Features:
         )
         self._basis = left @ right
 
-    def _channels(self, patch: np.ndarray, basis: np.ndarray | None) -> np.ndarray:
+    def _extract(self, patch: np.ndarray) -> np.ndarray:
         channels = extract(patch, self._window.cell_size, self._config)
-        channels = channels.reshape(len(channels), -1)
+        return self._map(channels.reshape(len(channels), -1))
+
+    def _channels(self, patch: np.ndarray, basis: np.ndarray | None) -> np.ndarray:
+        channels = self._extract(patch)
         if basis is not None:
             channels = basis @ channels
         channels -= (channels @ self._mean_weights)[:, None]

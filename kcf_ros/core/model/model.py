@@ -16,6 +16,7 @@ from kcf_ros.core.model.colour import ColourModel
 from kcf_ros.core.model.cues import Shift, Template, make_cues
 from kcf_ros.core.model.features import shrink
 from kcf_ros.core.model.mean_shift import MeanShift
+from kcf_ros.core.model.regions import Regions
 from kcf_ros.core.model.response import find_peak
 from kcf_ros.core.model.scale import Fit, FixedScale, Scale, ScaleFilter, ScalePool
 from kcf_ros.core.model.window import Window
@@ -30,8 +31,8 @@ _NOVELTY = 0.01
 class Sample(NamedTuple):
     """The window around a box."""
 
-    frame: Frame
     box: Box
+    angle: float
     patch: np.ndarray
     descriptions: list[np.ndarray]  # one for each cue
 
@@ -121,7 +122,7 @@ class Model:
 
     def _sample(self, frame: Frame, box: Box) -> Sample:
         patch = self.window.sample(frame, box)
-        return Sample(frame, box, patch, [cue.describe(patch) for cue in self._cues])
+        return Sample(box, frame.angle, patch, [cue.describe(patch) for cue in self._cues])
 
     def _find(self, sample: Sample) -> Location:
         window = self.window
@@ -137,7 +138,13 @@ class Model:
         shift = x / window.density - self._bias[0], y / window.density - self._bias[1]
         peak, contrast = maps[0].item(maps[0].argmax()), here - float(colour.sum()) / colour.size
         return Location(
-            window.move(sample.frame, sample.box, *shift), sample, shift, response, maps[0], peak, contrast
+            window.move(sample.box, sample.angle, *shift),
+            sample,
+            shift,
+            response,
+            maps[0],
+            peak,
+            contrast,
         )
 
     def _is_new(self, frame: Frame) -> bool:
@@ -146,6 +153,8 @@ class Model:
 
     def _train(self, sample: Sample, shift: Shift, dose: float) -> None:
         *first, last = self._cues
+        if isinstance(last, Regions) and last.is_covered(sample.descriptions[-1], shift):
+            return
         last.learn(sample.patch, sample.descriptions[-1], shift, dose)
         for cue, description in zip(first, sample.descriptions, strict=False):
             if self._config.segments:

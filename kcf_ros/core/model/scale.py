@@ -19,7 +19,10 @@ from kcf_ros.core.model.filters import LinearFilter
 from kcf_ros.core.model.response import find_peak, vertex
 from kcf_ros.core.settings.tracker import ScaleConfig
 
-from kcf_ros.core.motion import P
+_FAST_STEPS = 2.5  # a change of this many steps is measured again on the next frame
+_TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging limbs
+_ANCHOR = 0.0  # weight of the first frame's filter, which pulls a wrong size back
+
 # The filter's peak if the target had these factors on its width and height.
 PeakAt = Callable[[float, float], float]
 
@@ -46,7 +49,7 @@ class Axis(NamedTuple):
     def apply(self, box: Box, steps: float) -> Fit:
         steps *= self.gain
         resized = box.resized(math.exp(self.widen * steps), math.exp(self.heighten * steps))
-        return Fit(resized, self.turn * steps, bool(P['busy']) and abs(steps) > P['busy'])
+        return Fit(resized, self.turn * steps, abs(steps) > _FAST_STEPS)
 
 
 def _axes(config: ScaleConfig) -> list[Axis]:
@@ -76,7 +79,8 @@ class ScalePool:
         count = config.pool_size
         half = count // 2
         peaks = [
-            peak_at(math.exp(axis.widen * steps), math.exp(axis.heighten * steps)) * config.penalty ** abs(steps)
+            peak_at(math.exp(axis.widen * steps), math.exp(axis.heighten * steps))
+            * config.penalty ** abs(steps)
             for steps in range(-half, half + 1)
         ]
         best = max(range(count), key=lambda index: (peaks[index], -abs(index - half)))
@@ -115,11 +119,12 @@ class ScaleFilter:
         axis = self._axes[self._turn % len(self._axes)]
         sample_f = self._describe(frame, box, axis)
         response_f = self._filters[axis].respond(sample_f)
-        if P['anchor']: response_f = response_f + P['anchor']*self._first[axis].respond(sample_f)
+        if _ANCHOR:
+            response_f = response_f + _ANCHOR * self._first[axis].respond(sample_f)
         response = self._fine.inverse(response_f)
         steps = find_peak(response)[0] / self._DENSITY
-        dead = P['rdead'] if axis.turn else P['adead'] if axis.widen != axis.heighten else 0
-        if dead: steps *= steps**2/(steps**2+dead**2)
+        if axis.turn:
+            steps *= steps**2 / (steps**2 + _TURN_NOISE**2)
         if dose:
             learner = copy.copy(self._filters[axis])  # a snapshot may share the old one
             centred_f = self._fourier.recentre(sample_f, steps * axis.gain, 0)
@@ -133,11 +138,16 @@ class ScaleFilter:
         """Where in the close-up each pixel of each crop lies."""
         steps = centred(len(self._taper))[:, None, None]
         down, across = ((np.arange(n) + 0.5) / n - 0.5 for n in (self._rows, self._columns))
-        across, down = across * np.exp(axis.widen * steps), down[:, None] * np.exp(axis.heighten * steps)
+        across, down = (
+            across * np.exp(axis.widen * steps),
+            down[:, None] * np.exp(axis.heighten * steps),
+        )
         cosine, sine = np.cos(axis.turn * steps), np.sin(axis.turn * steps)
         offsets = across * cosine - down * sine / aspect, across * sine * aspect + down * cosine
         x, y = (
-            ((offset / self._largest + 0.5) * length - 0.5).reshape(-1, self._columns).astype(np.float32)
+            ((offset / self._largest + 0.5) * length - 0.5)
+            .reshape(-1, self._columns)
+            .astype(np.float32)
             for offset, length in zip(offsets, self._close_up, strict=True)
         )
         return x, y

@@ -49,8 +49,10 @@ class Window:
             self.region(box), self.columns * self.cell_size, self.rows * self.cell_size
         )
 
-    def move(self, frame: Frame, box: Box, shift_x: float, shift_y: float) -> Box:
+    def move(self, box: Box, angle: float, shift_x: float, shift_y: float) -> Box:
         """Move a box by a shift in cells."""
-        return frame.moved(
-            box,            shift_x * box.width / self.target_columns, shift_y * box.height / self.target_rows
+        return box.moved_along(
+            angle,
+            shift_x * box.width / self.target_columns,
+            shift_y * box.height / self.target_rows,
         )

@@ -52,9 +52,7 @@ class Following:
         loss = step.config.loss
         if step.passes(verdicts[0], loss.min_confidence) or not loss.enabled:
             return self
-        search = Search(
-            step.memory, step.motion, _cause(step, verdicts[0])
-        )
+        search = Search(step.memory, step.motion, _cause(step, verdicts[0]))
         return Doubting(self.model, search)
 
 

@@ -24,7 +24,7 @@ class Tile:
     def __init__(self, frame: Frame, grid: Grid, middle: Box, rows: int, columns: int) -> None:
         self.middle, self.is_grey = middle, frame.light.is_grey
         self.region = grid.region(middle, rows, columns)
-        self._frame=frame
+        self._angle = frame.angle
         self.shape = rows, columns
         self.places = rows - grid.rows + 1, columns - grid.columns + 1
         patch = frame.sample(self.region, columns * CELL, rows * CELL)
@@ -45,7 +45,7 @@ class Tile:
             (column - self.places[1] // 2) / self.shape[1] * self.region.width / self.middle.width
         )
         down = (row - self.places[0] // 2) / self.shape[0] * self.region.height / self.middle.height
-        return self._frame.moved(middle, across * middle.width, down * middle.height)
+        return middle.moved_along(self._angle, across * middle.width, down * middle.height)
 
 
 class Tiles:

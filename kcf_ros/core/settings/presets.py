@@ -151,6 +151,13 @@ _CHANGES: dict[str, Changes] = {
     "kcf_paper": _HENRIQUES,
     "dcf": {**_HENRIQUES, "kernel.kind": "linear", "filter.regularisation": 1e-3},
     "mkcf": {**_HENRIQUES, "kernel.kind": "sum", "kernel.degree": 9},
+    "mfkcf": {**_HENRIQUES, "kernel.kind": "sum", "kernel.degree": 9, "features.rules": 3},
+    "regions": {
+        **_HENRIQUES,
+        "colour.kind": "regions",
+        "colour.weight": 0.3,
+        "colour.grey_weight": 0.3,
+    },
     "kcf_hog9": {
         **_HENRIQUES,
         "window.cells": 25,

@@ -45,6 +45,7 @@ class FeatureConfig(Group):
     compression_rate: float = setting(
         0.0, "How fast the PCA follows the target; 0 fixes it on the first frame.", (0, 1)
     )
+    rules: int = setting(0, "Fuzzy rules that each get a copy of the channels; 0 is off.", (0, 8))
     enhance: bool = setting(False, "Denoise each patch and lift its contrast, for dark footage.")
 
 
@@ -109,8 +110,9 @@ class ConstraintConfig(Group):
 class ColourConfig(Group):
     kind: str = setting(
         "histogram",
-        "Colour model. `distractor_aware` also learns against look-alikes nearby.",
-        choices=("none", "histogram", "distractor_aware"),
+        "Colour model. `distractor_aware` also learns against look-alikes nearby, and "
+        "`regions` only from the box's core and what shares its colours or its motion.",
+        choices=("none", "histogram", "distractor_aware", "regions"),
     )
     weight: float = setting(0.48, "Share of the colour score in the response.", (0, 1))
     grey_weight: float = setting(0.4, "The same share on grey video.", (0, 1))
@@ -133,7 +135,9 @@ class ScaleConfig(Group):
         choices=("none", "pool", "filter", "mean_shift"),
     )
     count: int = setting(
-        9, "Scales in the pool; odd. They span at most tenfold, and `filter` takes 5 or more.", (3, 65)
+        9,
+        "Scales in the pool; odd. They span at most tenfold, and `filter` takes 5 or more.",
+        (3, 65),
     )
     step: float = setting(1.05, "Ratio between neighbouring scales.", (1.001, 1.5))
     penalty: float = setting(0.994, "Factor on the pool's peaks for each step of change.", (0.5, 1))

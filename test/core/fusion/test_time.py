@@ -110,13 +110,13 @@ def test_after_an_interruption_a_pick_waits_for_a_new_frame():
 
 
 def test_a_fault_in_one_target_is_reported_and_spares_the_others(monkeypatch):
-    faults, update = [], Tracker.update
+    faults, update = [], Tracker.answer
 
     def fail_on_the_right(tracker, *arguments, **options):
         result = update(tracker, *arguments, **options)
         return result if result.box.x < 200 else [][0]
 
-    monkeypatch.setattr(Tracker, "update", fail_on_the_right)
+    monkeypatch.setattr(Tracker, "answer", fail_on_the_right)
     fusion = FusionConfig(max_targets=2)
     plain = MultiTracker(fusion=fusion)
     guarded = MultiTracker(fusion=fusion, on_fault=lambda *fault: faults.append(fault))
