@@ -1,9 +1,10 @@
-"""The tracking loop for one target."""
+"""The tracking loop for one target: locate, judge, rescale, learn."""
 
 from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,16 +12,25 @@ from kcf_ros.core.clock import Clock
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.camera_motion import scene_shift
 from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.model.glance import Glance
 from kcf_ros.core.model.model import Model
 from kcf_ros.core.motion import Motion
 from kcf_ros.core.presence.identity import Identity
 from kcf_ros.core.presence.judge import Judge, Verdict
-from kcf_ros.core.presence.phases import Doubting, Following, Phase, Searching, Step
+from kcf_ros.core.presence.phases import Doubting, Following, Gliding, Phase, Searching, Step
 from kcf_ros.core.presence.rules import RULES
 from kcf_ros.core.presence.search import Search
 from kcf_ros.core.result import Result, State
 from kcf_ros.core.settings.presets import preset_config
 from kcf_ros.core.settings.tracker import TrackerConfig
+
+
+class _Lesson(NamedTuple):
+    """A frame that has been answered, and is yet to be learnt."""
+
+    step: Step
+    verdict: Verdict
+    model: Model
 
 
 class Tracker:
@@ -29,6 +39,7 @@ class Tracker:
     # Set by `init`.
     _clock: Clock
     _frame: Frame  # the latest
+    _looked_at: float  # when the last full look was
     _phase: Phase
     _judge: Judge
     _motion: Motion
@@ -44,7 +55,7 @@ class Tracker:
         if not isinstance(choice, TrackerConfig):
             choice = preset_config("kcf" if choice is None else choice)
         self._config = choice
-        self._lessons: list[tuple[Verdict, Step, Model]] = []  # the frame that is yet to be learnt
+        self._lessons: list[_Lesson] = []
 
     @property
     def config(self) -> TrackerConfig:
@@ -54,13 +65,10 @@ class Tracker:
         """Change settings and keep the target. Stages are rebuilt once it is in plain view."""
         self._config = config
 
-    def init(
-        self, image: np.ndarray | Frame, box: Iterable[float], stamp: float | None = None
-    ) -> Result:
+    def init(self, image: np.ndarray | Frame, box: Iterable[float], stamp: float | None = None) -> Result:
         """Start, or start again, on `box`: x, y, width and height."""
-        frame = Frame.of(image)
+        frame, clock = Frame.of(image), Clock()
         start = frame.admit(Box.checked(box))
-        clock = Clock()
         clock.tick(stamp)
         self._clock = clock
         self._lessons.clear()
@@ -74,25 +82,23 @@ class Tracker:
         return result
 
     def answer(self, image: np.ndarray | Frame, stamp: float | None = None) -> Result:
-        """The first half of `update`: locate, judge and rescale. The image must outlast `learn`."""
+        """The first half of `update`. The image must stay as it is until `learn`."""
         self.learn()
-        frame = Frame.of(image)
-        seconds = self._begin(frame, stamp)
-        before, was_following = self._frame, isinstance(self._phase, Following)
-        self._frame = frame
-        verdict = self._find(seconds) if was_following else None
-        if not isinstance(self._phase, Following):
-            # A poor frame gets a wider second look at once.
-            self._motion = self._motion.swung(*scene_shift(before, frame))
-            verdict = self._find(seconds)
-        if not verdict:  # a long search rests on most frames
+        before, step = self._begin(Frame.of(image), stamp)
+        if isinstance(self._phase, Gliding) and (box := self._phase.follow(step)):
+            return self._glide(box)
+        verdict = self._look(step) if isinstance(self._phase, Following) else None
+        if not isinstance(self._phase, Following):  # so a poor frame gets a second look at once
+            self._motion = self._motion.swung(*scene_shift(before, self._frame))
+            step = step._replace(motion=self._motion)
+            verdict = self._look(step)
+        if not verdict:  # a search rests on some frames
             return self._result
         if isinstance(self._phase, Following):
-            step, model = self._step(seconds), self._phase.model
-            fit = model.rescale(step.frame, verdict.location, seconds)
-            moved = step.motion.moved_to(fit.box.centred_within(frame.bounds), step.now)
-            self._motion = moved._replace(angle=moved.angle + fit.turn)
-            self._lessons.append((verdict, step, model))
+            fit = self._phase.model.rescale(step.frame, verdict.location, step.seconds)
+            box = fit.box.centred_within(step.frame.bounds)
+            self._motion = step.motion.moved_to(box, step.now, fit.turn)
+            self._lessons.append(_Lesson(step, verdict, self._phase.model))
         self._result = self._report(verdict)
         return self._result
 
@@ -100,31 +106,16 @@ class Tracker:
         """The second half of `update`, which can wait until the answer has been sent."""
         if not self._lessons:
             return
-        verdict, step, model = self._lessons.pop()
-        frame, now, seconds, *_ = step
-        model.learn(frame, verdict.location, self._motion.box, seconds, step.belief(verdict))
-        self._judge.learn(frame, verdict, model, now, seconds)
-        if self._config is not self._built_for and verdict.chance >= RULES.sure:
-            self._rebuild(self._frame)
-
-    def _step(self, seconds: float) -> Step:
-        frame, memory = self._frame.turned(self._motion.angle), self._judge.memory
-        return Step(frame, self._clock.now, seconds, self._motion, memory, self._config)
-
-    def _find(self, seconds: float) -> Verdict | None:
-        """Locate and judge where the phase says, and go on to the next phase."""
-        step, phase = self._step(seconds), self._phase
-        clutter = None if isinstance(phase, Following) else phase.search.clutter
-        locations = [phase.model.locate(step.frame, box) for box in phase.places(step)]
-        verdicts = [
-            self._judge.assess(step.frame, each, step.motion, step.now, clutter)
-            for each in locations
-        ]
-        if not verdicts:
-            return None
-        verdicts.sort(key=lambda verdict: -verdict.odds)
-        self._phase = phase.after(step, verdicts)
-        return verdicts[0]
+        step, verdict, model = self._lessons.pop()
+        box, angle = self._motion.box, self._motion.angle
+        model.learn(step.frame, verdict.location, box, step.seconds, step.belief(verdict))
+        self._judge.learn(step.frame, verdict, model, step.now, step.seconds)
+        if verdict.chance < RULES.sure:
+            return
+        if self._config is not self._built_for:
+            self._rebuild()
+        elif (until := step.next_look(self._clock.period)) > step.now + self._clock.period:
+            self._phase = Gliding(model, Glance(self._frame.turned(angle), box), until)
 
     def recognise(self, identity: Identity) -> None:
         """Judge by these views too: a detector has vouched for them."""
@@ -134,52 +125,61 @@ class Tracker:
         """Something else knows that the box isn't on the target: go back, and search."""
         self._lessons.clear()
         memory, now = self._judge.memory, self._clock.now
-        search = Search(memory, self._motion, reason)
-        self._phase = Searching(memory.trusted.model, search, now, now)
+        self._phase = Searching(memory.trusted.model, Search(memory, self._motion, reason), now)
+        self._result = self._result.lost(reason)
 
     def _start(self, frame: Frame, box: Box) -> None:
         model, now = Model(self._config, frame, box), self._clock.now
-        self._phase = Following(model)
-        self._judge = Judge(frame, box, model, now)
-        self._frame, self._motion = frame, Motion(box, now)
+        self._phase, self._judge = Following(model), Judge(frame, box, model, now)
+        self._frame, self._looked_at, self._motion = frame, now, Motion(box, now)
         self._built_for = self._config
         self._result = Result(box, State.TRACKING, 1.0, 0.0, np.zeros((1, 1), np.float32))
 
-    def _begin(self, frame: Frame, stamp: float | None) -> float:
+    def _rebuild(self) -> None:
+        if dataclasses.replace(self._built_for, loss=self._config.loss) != self._config:
+            self._start(self._frame, self._motion.box.turned(self._motion.angle))
+        self._built_for = self._config
+
+    def _begin(self, frame: Frame, stamp: float | None) -> tuple[Frame, Step]:
+        """The frame before, and the step into this one."""
         if not hasattr(self, "_frame"):
             raise RuntimeError("call init() with a box before update()")
-        seconds = self._clock.tick(stamp)
-        if frame.bounds != self._frame.bounds:
-            zoom = frame.width / self._frame.width, frame.height / self._frame.height
+        self._clock.tick(stamp)
+        before, self._frame, now = self._frame, frame, self._clock.now
+        if frame.bounds != before.bounds:
+            zoom = frame.width / before.width, frame.height / before.height
             self._motion = self._motion.zoomed(*zoom)
+            self._result = dataclasses.replace(self._result, box=self._result.box.zoomed(*zoom))
             if not isinstance(self._phase, Following):
                 self._phase.search.zoom(*zoom)
-        return seconds
+        turned, memory = frame.turned(self._motion.angle), self._judge.memory
+        return before, Step(turned, now, now - self._looked_at, self._motion, memory, self._config)
 
-    def _rebuild(self, frame: Frame) -> None:
-        if dataclasses.replace(self._built_for, loss=self._config.loss) != self._config:
-            self._start(frame, self._motion.box.turned(self._motion.angle))
-        self._built_for = self._config
+    def _glide(self, box: Box) -> Result:
+        self._motion = motion = self._motion.moved_to(box, self._clock.now)
+        last, upright = self._result, box.turned(motion.angle)
+        self._result = Result(upright, last.state, last.confidence, last.psr, last.response, None, "", motion.velocity, motion.angle)
+        return self._result
+
+    def _look(self, step: Step) -> Verdict | None:
+        """Locate and judge where the phase says, and go on to the next phase."""
+        phase = self._phase
+        locations = [phase.model.locate(step.frame, box) for box in phase.places(step)]
+        if not locations:
+            return None
+        clutter = None if isinstance(phase, Following) else phase.search.clutter
+        verdicts = [self._judge.assess(step.frame, each, step.motion, step.now, clutter) for each in locations]
+        verdicts.sort(key=lambda verdict: -verdict.odds)
+        self._phase, self._looked_at = phase.after(step, verdicts), step.now
+        return verdicts[0]
 
     def _report(self, verdict: Verdict) -> Result:
         phase, motion, response = self._phase, self._motion, verdict.location.response
         response.flags.writeable = False
 
-        def result(
-            box: Box, confidence: float, region: Box | None = None, reason: str = ""
-        ) -> Result:
-            upright, velocity = box.turned(motion.angle), motion.velocity
-            return Result(
-                upright,
-                phase.state,
-                confidence,
-                verdict.psr,
-                response,
-                region,
-                reason,
-                velocity,
-                motion.angle,
-            )
+        def result(box: Box, confidence: float, region: Box | None = None, reason: str = "") -> Result:
+            upright, moves = box.turned(motion.angle), (motion.velocity, motion.angle)
+            return Result(upright, phase.state, confidence, verdict.psr, response, region, reason, *moves)
 
         if isinstance(phase, Following):
             return result(motion.box, verdict.chance)

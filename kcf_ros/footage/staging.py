@@ -121,7 +121,7 @@ def roll(clip: Clip, rate: float, turn: float = math.pi / 2, seconds: float = 2)
         image, label = clip.at(stamp)
         if angle := turn * min(max((stamp - _BEFORE) / seconds, 0), 1):
             matrix = cv2.getRotationMatrix2D(
-                np.subtract(label.centre, 0.5), -math.degrees(angle), 1
+                label.moved(-0.5, -0.5).centre, -math.degrees(angle), 1
             )
             image = cv2.warpAffine(
                 image, matrix, image.shape[1::-1], borderMode=cv2.BORDER_REPLICATE

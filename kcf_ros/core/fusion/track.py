@@ -52,7 +52,7 @@ class Track:
         if class_id:
             self._votes[class_id] += 1
         if clock > self.motion.seen_at:
-            self.motion = self.motion.moved_to(box, clock, RULES.habit)
+            self.motion = self.motion.moved_to(box, clock, smoothing=RULES.habit)
 
     def learn(self, colours: Colours, clock: float) -> None:
         """Take in a view that nothing else overlaps."""

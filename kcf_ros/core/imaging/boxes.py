@@ -73,7 +73,7 @@ class Box(NamedTuple):
         return Box.around(*self.centre, self.width * factor_x, self.height * factor_y)
 
     def turned(self, angle: float) -> Box:
-        """The upright box around this one's ellipse when that has turned: few things have corners."""
+        """The upright box around this one's ellipse, turned: few things have corners."""
         if not angle:
             return self
         cosine, sine = math.cos(angle), math.sin(angle)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from functools import cached_property
 from typing import NamedTuple
@@ -68,8 +67,8 @@ class Frame:
         """The same picture, read so that a thing which has turned by this angle is upright."""
         if angle == self.angle:
             return self
-        twin = copy.copy(self)
-        twin.angle = angle
+        twin = object.__new__(type(self))  # `copy.copy` would take as long as a small sample
+        vars(twin).update(vars(self), angle=angle)
         return twin
 
     def admit(self, box: Box) -> Box:

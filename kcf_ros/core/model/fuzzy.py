@@ -8,7 +8,7 @@ _ITERATIONS = 20
 
 
 class FuzzyRules:
-    """Each cell is mapped alone, so shifts of a sample stay shifts and the filter stays circulant."""
+    """Each cell is mapped alone, so that the filter stays circulant."""
 
     def __init__(self, channels: np.ndarray, count: int) -> None:
         """`channels` is the first sample, as (channels, cells)."""

@@ -32,20 +32,31 @@ def peak_to_sidelobe(response: np.ndarray) -> float:
     rows, columns = response.shape
     row, column = divmod(int(response.argmax()), columns)
     down, across = rows // 12 + 1, columns // 12 + 1
-    heights = response - response.item(row, column)
-    lobe = heights.take(np.arange(row - down, row + down + 1), 0, mode="wrap")
-    lobe = lobe.take(np.arange(column - across, column + across + 1), 1, mode="wrap")
-    count = max(heights.size - lobe.size, 1)
-    mean = (float(heights.sum()) - float(lobe.sum())) / count
-    variance = (float(np.vdot(heights, heights)) - float(np.vdot(lobe, lobe))) / count - mean**2
-    return max(-mean, 0.0) / math.sqrt(max(variance, 0.0) + 1e-8)
+    peak = response.item(row, column)
+    if down <= row < rows - down and across <= column < columns - across:
+        lobe = response[row - down : row + down + 1, column - across : column + across + 1]
+    else:
+        lobe = response.take(np.arange(row - down, row + down + 1), 0, mode="wrap")
+        lobe = lobe.take(np.arange(column - across, column + across + 1), 1, mode="wrap")
+    (total, squares), (lobe_total, lobe_squares) = _sums(response), _sums(lobe)
+    count = max(response.size - lobe.size, 1)
+    mean = (total - lobe_total) / count
+    variance = (squares - lobe_squares) / count - mean**2
+    return max(peak - mean, 0.0) / math.sqrt(max(variance, 0.0) + 1e-8)
 
 
 def peak_to_energy(response: np.ndarray) -> float:
     """The average peak-to-correlation energy (APCE). Rival peaks lower it."""
     floor, peak, _, _ = cv2.minMaxLoc(response)
-    heights = response - floor
-    return (peak - floor) ** 2 / (float(np.vdot(heights, heights)) / heights.size + 1e-8)
+    total, squares = _sums(response)
+    energy = (squares - 2 * floor * total) / response.size + floor**2
+    return (peak - floor) ** 2 / (max(energy, 0.0) + 1e-8)
+
+
+def _sums(values: np.ndarray) -> tuple[float, float]:
+    """Of the values and of their squares."""
+    mean, spread = (part.item() for part in cv2.meanStdDev(values))
+    return mean * values.size, (spread**2 + mean**2) * values.size
 
 
 def top_peaks(scores: np.ndarray, count: int, down: int, across: int) -> list[tuple[float, float]]:

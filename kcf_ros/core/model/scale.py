@@ -39,7 +39,7 @@ class Scale(Protocol):
 
 
 class Axis(NamedTuple):
-    """One way in which a target can change: by a step in each of these, and how much is believed."""
+    """One way in which a target can change: the size of a step, and how much is believed."""
 
     widen: float  # logarithms
     heighten: float

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from kcf_ros.core.clock import NOMINAL_RATE
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.model.glance import Glance
 from kcf_ros.core.model.model import Model
 from kcf_ros.core.motion import Motion
 from kcf_ros.core.presence.judge import Verdict
@@ -24,10 +25,14 @@ class Step(NamedTuple):
 
     frame: Frame
     now: float
-    seconds: float  # since the frame before
+    seconds: float  # since the last full look
     motion: Motion
     memory: Memory
     config: TrackerConfig
+
+    @property
+    def is_leaving(self) -> bool:
+        return not self.frame.bounds.contains(self.motion.predict(self.now, 1))
 
     def passes(self, verdict: Verdict, least: float) -> bool:
         return verdict.chance >= least and verdict.psr >= self.config.loss.min_psr
@@ -38,6 +43,10 @@ class Step(NamedTuple):
         if not self.config.loss.enabled or least == 1:
             return 1.0
         return max(verdict.chance - least, 0) / (1 - least)
+
+    def next_look(self, period: float) -> float:
+        """From when a full look is due again, so that it falls on the nearest frame."""
+        return self.now + self.config.window.interval / NOMINAL_RATE - period / 2
 
 
 @dataclass(frozen=True)
@@ -51,9 +60,22 @@ class Following:
     def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
         loss = step.config.loss
         if step.passes(verdicts[0], loss.min_confidence) or not loss.enabled:
-            return self
-        search = Search(step.memory, step.motion, _cause(step, verdicts[0]))
-        return Doubting(self.model, search)
+            return Following(self.model)
+        return Doubting(self.model, Search(step.memory, step.motion, _cause(step, verdicts[0])))
+
+
+@dataclass(frozen=True)
+class Gliding(Following):
+    """The last look left no doubt, so a glance will do for as long as the target looks the same."""
+
+    glance: Glance
+    until: float
+
+    def follow(self, step: Step) -> Box | None:
+        if step.now >= self.until:
+            return None
+        box = self.glance.find(step.frame, step.motion.predict(step.now, 1))
+        return box and box.centred_within(step.frame.bounds)
 
 
 @dataclass(frozen=True)
@@ -65,16 +87,16 @@ class Doubting:
     search: Search
 
     def places(self, step: Step) -> list[Box]:
-        return _places(self.search, step, is_near=False)
+        return _places(self.search, step)
 
     def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
         if _is_found(self.search, step, verdicts) or not step.config.loss.enabled:
             return Following(self.model)
         frames = round((step.now - step.motion.seen_at) * NOMINAL_RATE, 1)
-        if frames <= step.config.loss.uncertain_frames and not _is_leaving(step):
+        if frames <= step.config.loss.uncertain_frames and not step.is_leaving:
             return self
         # Whatever the running model has learnt lately may be the occluder.
-        return Searching(step.memory.trusted.model, self.search, step.now, step.now)
+        return Searching(step.memory.trusted.model, self.search, step.now)
 
 
 @dataclass(frozen=True)
@@ -82,68 +104,54 @@ class Searching:
     state: ClassVar = State.LOST
     model: Model  # a keepsake's, which must not learn
     search: Search
-    searched_at: float
     hoped_at: float  # when a candidate was last more likely the target than not
 
     def places(self, step: Step) -> list[Box]:
-        is_resting = (
-            step.now - self.hoped_at > RULES.patience
-            and step.now - self.searched_at < RULES.check_interval / 2
-        )
-        return [] if is_resting else _places(self.search, step, is_near=False)
+        is_weary = step.now - self.hoped_at > RULES.patience
+        return _places(self.search, step) if step.seconds >= RULES.rests[is_weary] else []
 
     def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
         if not step.config.loss.enabled:
             return Following(self.model.snapshot())
-        hoped_at = step.now if verdicts[0].chance > 1 / 2 else self.hoped_at
-        searching = replace(self, searched_at=step.now, hoped_at=hoped_at)
-        is_found = _is_found(self.search, step, verdicts)
-        return Confirming(self.model, self.search, step.now) if is_found else searching
+        if _is_found(self.search, step, verdicts):
+            return Confirming(self.model, self.search)
+        return Searching(self.model, self.search, step.now if verdicts[0].odds > 0 else self.hoped_at)
 
 
 @dataclass(frozen=True)
 class Confirming:
-    """A candidate has passed. Waiting gives the search time to come across a look-alike."""
+    """A candidate has passed. One more frame gives the search the chance to find a look-alike."""
 
     state: ClassVar = State.LOST
     model: Model
     search: Search
-    since: float
 
     def places(self, step: Step) -> list[Box]:
         return _places(self.search, step, is_near=True)
 
     def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
         candidate = self.search.lead
-        is_found = _is_found(self.search, step, verdicts)
-        if not is_found or candidate.distance(self.search.lead) > candidate.side:
-            return Searching(self.model, self.search, step.now, step.now)
-        is_confirmed = step.now - self.since >= RULES.confirmation
-        return Following(self.model.snapshot()) if is_confirmed else self
+        if _is_found(self.search, step, verdicts) and candidate.distance(self.search.lead) < candidate.side:
+            return Following(self.model.snapshot())
+        return Searching(self.model, self.search, step.now)
 
 
 Phase = Following | Doubting | Searching | Confirming
 
 
 def _cause(step: Step, verdict: Verdict) -> str:
-    if _is_leaving(step):
+    if step.is_leaving:
         return "it is leaving the image"
     if verdict.chance >= step.config.loss.min_confidence:
         return "the PSR is below loss.min_psr"
     return verdict.complaint
 
 
-def _is_leaving(step: Step) -> bool:
-    return not step.frame.bounds.contains(step.motion.predict(step.now, 1))
-
-
-def _places(search: Search, step: Step, *, is_near: bool) -> list[Box]:
+def _places(search: Search, step: Step, *, is_near: bool = False) -> list[Box]:
     return search.places(step.frame, step.motion, step.now, step.config.loss.search_cells, is_near)
 
 
 def _is_found(search: Search, step: Step, verdicts: Sequence[Verdict]) -> bool:
     loss = step.config.loss
     stands_alone = search.review(verdicts, step.seconds)
-    return stands_alone and step.passes(
-        verdicts[0], max(loss.resume_confidence, loss.min_confidence)
-    )
+    return stands_alone and step.passes(verdicts[0], max(loss.resume_confidence, loss.min_confidence))

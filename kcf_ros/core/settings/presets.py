@@ -23,6 +23,7 @@ _CONSTRAINED: Changes = {
 # The classic trackers start from a bare filter, without the aids that their papers don't have.
 _BARE: Changes = {
     "window.elongation": 1.0,
+    "window.interval": 1,
     "window.momentum": 0.0,
     "window.centre_bias": 0.0,
     "features.compression": 0,
@@ -119,6 +120,7 @@ _CHANGES: dict[str, Changes] = {
     },
     "robust": {
         **_CONSTRAINED,
+        "window.interval": 2,
         "window.cells": 27,
         "window.extent": 2.5,
         "window.elongation": 0.45,
@@ -129,7 +131,7 @@ _CHANGES: dict[str, Changes] = {
         "scale.step": 1.04,
         "scale.cells": 7,
         "scale.interval": 2,
-        "scale.aspect": 0.3,
+        "scale.aspect": 0.5,
         "scale.learning_rate": 0.035,
         "loss.search_cells": 56,
     },

@@ -20,6 +20,12 @@ class WindowConfig(Group):
     )
     cells: int = setting(21, "Side of the template in cells. More is finer and slower.", (9, 128))
     cell_size: int = setting(4, "Side of a cell in template pixels.", (1, 8))
+    interval: int = setting(
+        3,
+        "While the target looks the same, search the window on every n-th frame at 30 fps, and "
+        "follow its pixels in between.",
+        (1, 10),
+    )
     momentum: float = setting(
         0.5, "Share of the target's recent velocity by which the window runs ahead.", (0, 1)
     )

@@ -1,0 +1,38 @@
+"""Following a target for a frame or two by its pixels alone, at a tenth of a full look's cost."""
+
+from __future__ import annotations
+
+import cv2
+import numpy as np
+
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.model.response import vertex
+
+_SIDE, _REACH = 20, 4  # pixels across the box, and by which it may have moved each way
+_SAME = 0.88  # the correlation from which the target can't have changed in a way that matters
+
+
+class Glance:
+    """The target as the last full look left it."""
+
+    def __init__(self, frame: Frame, box: Box) -> None:
+        self._template = _grey(frame, box, _SIDE)
+
+    def find(self, frame: Frame, box: Box) -> Box | None:
+        """The target near a box, or None unless it is plainly there."""
+        patch = _grey(frame, box, _SIDE + 2 * _REACH)
+        scores = cv2.matchTemplate(patch, self._template, cv2.TM_CCOEFF_NORMED)
+        _, best, _, (column, row) = cv2.minMaxLoc(scores)
+        # A flat template matches everywhere, and so its best is in the corner.
+        if best < _SAME or not (0 < row < 2 * _REACH and 0 < column < 2 * _REACH):
+            return None
+        at = scores.item
+        across = column - _REACH + vertex(at(row, column - 1), best, at(row, column + 1))
+        down = row - _REACH + vertex(at(row - 1, column), best, at(row + 1, column))
+        return box.moved_along(frame.angle, across * box.width / _SIDE, down * box.height / _SIDE)
+
+
+def _grey(frame: Frame, box: Box, side: int) -> np.ndarray:
+    patch = frame.sample(box.resized(side / _SIDE, side / _SIDE), side, side)
+    return cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)
