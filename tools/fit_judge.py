@@ -22,10 +22,12 @@ from judge_episodes import EPISODES
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from kcf_ros import State, Tracker
+from kcf_ros import Box, State, Tracker
 from kcf_ros.core.presence import weights
 from kcf_ros.core.presence.judge import EVIDENCE, HABITUAL, Judge, Verdict
 from kcf_ros.core.presence.rules import RULES
+from kcf_ros.footage.crowd import Crowd, open_crowds
+from kcf_ros.offline.crowd import first_sightings
 from kcf_ros.footage.sequence import Sequence, open_dataset
 from kcf_ros.footage.staging import Clip, Shot
 from kcf_ros.offline.workers import parallel_map
@@ -67,7 +69,10 @@ def watch(preset: str, shots: Iterable[Shot], is_teaching: bool) -> Iterator[tup
                 tracker.init(image, label, before := stamp)
                 continue
             verdicts.clear()
-            result, seconds, before = tracker.update(image, stamp), stamp - before, stamp
+            result = tracker.update(image, stamp)
+            if not verdicts:
+                continue
+            seconds, before = stamp - before, stamp
             for verdict in verdicts:
                 overlap = verdict.location.box.iou(label) if shown > 0.2 else 0.0
                 is_right = overlap > 0.3 and shown > 0.55
@@ -77,7 +82,7 @@ def watch(preset: str, shots: Iterable[Shot], is_teaching: bool) -> Iterator[tup
             if result.confidence >= RULES.sure:
                 is_right = shown > 0.2 and result.box.iou(label) > 0.2
                 wrong_for = 0.0 if is_right else wrong_for + seconds
-            if is_teaching and wrong_for > 2 * RULES.keep_interval:
+            if is_teaching and wrong_for > RULES.keep_interval:
                 return  # its memory now holds something else, so the evidence means nothing
 
 
@@ -167,15 +172,32 @@ def load(sequence: Sequence, limit: int) -> Clip:
     return Clip(frames, sequence.labels[:limit], sequence.rate)
 
 
+def load_person(crowd: Crowd, id: int) -> Clip:
+    """One person's part of a crowd. They count as absent while they are mostly hidden."""
+    frames = [*crowd.footage.frames()]
+    own = crowd.people[(crowd.people["id"] == id) & (crowd.people["visible"] > 0.3)]
+    labels = np.full((len(frames), 4), np.nan)
+    bounds = Box(0, 0, *frames[0].shape[1::-1])
+    labels[own["frame"]] = [Box(*box).intersection(bounds) for box in own["box"]]
+    labels[~(labels[:, 2:].min(axis=1) > 4)] = np.nan
+    return Clip(frames, labels, crowd.footage.rate)
+
+
+def people(crowds: Iterable[Crowd]) -> list[Source]:
+    return [partial(load_person, crowd, pick["id"]) for crowd in crowds for pick in first_sightings(crowd.people)[:3]]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("datasets", nargs="+", type=Path, help="folders of labelled sequences")
+    parser.add_argument("--crowds", type=Path, help="a folder in MOTChallenge's layout")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--frames", type=int, default=1400, help="the most of each sequence")
     parser.add_argument("--check", action="store_true", help="only print the calibration")
     arguments = parser.parse_args()
     sequences = itertools.chain(*map(open_dataset, arguments.datasets))
     sources = [partial(load, sequence, arguments.frames) for sequence in sequences]
+    sources += people(open_crowds(arguments.crowds)) if arguments.crowds else []
     if len(sources) < 8:
         parser.error(f"the datasets hold {len(sources)} sequences; at least 8 are needed")
     if arguments.check:

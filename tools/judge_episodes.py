@@ -81,6 +81,10 @@ def relit(random: Random, whole: Clip, other: Clip) -> Iterator[Shot]:
         yield Shot(stamp, cv2.convertScaleAbs(image, alpha=gain**share), label, 1.0)
 
 
+def jerks(random: Random, whole: Clip, other: Clip) -> Iterator[Shot]:
+    return staging.jerks(excerpt(random, whole), between(random, 0.1, 0.5), any_rate(random), 2)
+
+
 EPISODES: tuple[Episode, ...] = (
     plain,
     plain,
@@ -91,4 +95,5 @@ EPISODES: tuple[Episode, ...] = (
     covered,
     covered,
     relit,
+    jerks,
 )

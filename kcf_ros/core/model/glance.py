@@ -10,7 +10,7 @@ from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.response import vertex
 
 _SIDE, _REACH = 20, 4  # pixels across the box, and by which it may have moved each way
-_SAME = 0.88  # the correlation from which the target can't have changed in a way that matters
+_SAME = 0.78  # the correlation from which the target can't have changed in a way that matters
 
 
 class Glance:

@@ -115,7 +115,10 @@ _CHANGES: dict[str, Changes] = {
         "scale.count": 9,
         "scale.step": 1.07,
         "scale.cells": 5,
-        "scale.interval": 4,
+        "scale.interval": 8,
+        "scale.aspect": 0.0,
+        "scale.rotation": 0.0,
+        "window.interval": 4,
         "loss.search_cells": 36,
     },
     "robust": {
@@ -133,7 +136,7 @@ _CHANGES: dict[str, Changes] = {
         "scale.interval": 2,
         "scale.aspect": 0.5,
         "scale.learning_rate": 0.035,
-        "loss.search_cells": 56,
+        "loss.search_cells": 52,
     },
     "mosse": {
         **_PIXELS,

@@ -147,7 +147,7 @@ class ScaleConfig(Group):
     )
     step: float = setting(1.05, "Ratio between neighbouring scales.", (1.001, 1.5))
     penalty: float = setting(0.994, "Factor on the pool's peaks for each step of change.", (0.5, 1))
-    interval: int = setting(2, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
+    interval: int = setting(3, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
     reuse_sample: bool = setting(
         True, "Cut the pool from the search sample, not the frame. Too blurry for fine steps."
     )
