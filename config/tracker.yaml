@@ -97,6 +97,10 @@
     ## Side of a cell in template pixels. (1 to 8)
     # window.cell_size: 4
 
+    ## While the target looks the same, search the window on every n-th frame at 30 fps, and follow
+    ## its pixels in between. (1 to 10)
+    # window.interval: 3
+
     ## Share of the target's recent velocity by which the window runs ahead. (0 to 1)
     # window.momentum: 0.5
 
@@ -223,7 +227,7 @@
     # scale.penalty: 0.994
 
     ## Estimate the size on every n-th frame at 30 fps. (1 to 100)
-    # scale.interval: 2
+    # scale.interval: 3
 
     ## Cut the pool from the search sample, not the frame. Too blurry for fine steps.
     # scale.reuse_sample: true

@@ -27,9 +27,9 @@ from kcf_ros.core.presence import weights
 from kcf_ros.core.presence.judge import EVIDENCE, HABITUAL, Judge, Verdict
 from kcf_ros.core.presence.rules import RULES
 from kcf_ros.footage.crowd import Crowd, open_crowds
-from kcf_ros.offline.crowd import first_sightings
 from kcf_ros.footage.sequence import Sequence, open_dataset
 from kcf_ros.footage.staging import Clip, Shot
+from kcf_ros.offline.crowd import first_sightings
 from kcf_ros.offline.workers import parallel_map
 
 PRESETS = ("kcf", "kcf", "robust", "fast")
@@ -184,7 +184,11 @@ def load_person(crowd: Crowd, id: int) -> Clip:
 
 
 def people(crowds: Iterable[Crowd]) -> list[Source]:
-    return [partial(load_person, crowd, pick["id"]) for crowd in crowds for pick in first_sightings(crowd.people)[:3]]
+    return [
+        partial(load_person, crowd, pick["id"])
+        for crowd in crowds
+        for pick in first_sightings(crowd.people)[:3]
+    ]
 
 
 def main() -> None:

@@ -20,6 +20,11 @@ class Motion(NamedTuple):
     angle: float = 0.0
     swing: tuple[float, float] = (0.0, 0.0)  # how far the scene has moved since it was seen
 
+    @classmethod
+    def starting(cls, box: Box, now: float) -> Motion:
+        """Nothing is known of its velocity yet."""
+        return cls(box, now, unrest=RULES.speed * box.side)
+
     def predict(self, now: float, momentum: float) -> Box:
         seconds = (now - self.seen_at) * momentum
         return self.box.moved(self.velocity[0] * seconds, self.velocity[1] * seconds)
@@ -36,7 +41,9 @@ class Motion(NamedTuple):
     def farness(self, box: Box, now: float) -> float:
         return min(map(box.distance, self.expected(now))) / self.reach(now - self.seen_at)
 
-    def moved_to(self, box: Box, now: float, turn: float = 0.0, smoothing: float = _SMOOTHING) -> Motion:
+    def moved_to(
+        self, box: Box, now: float, turn: float = 0.0, smoothing: float = _SMOOTHING
+    ) -> Motion:
         seconds = now - self.seen_at
         (x, y), (old_x, old_y), (across, down) = box.centre, self.box.centre, self.velocity
         miss_x, miss_y = (x - old_x) / seconds - across, (y - old_y) / seconds - down
@@ -44,7 +51,9 @@ class Motion(NamedTuple):
         unrest = self.unrest + (math.hypot(miss_x, miss_y) - self.unrest) * min(
             seconds / RULES.habit, 1
         )
-        return Motion(box, now, (across + gain * miss_x, down + gain * miss_y), unrest, self.angle + turn)
+        return Motion(
+            box, now, (across + gain * miss_x, down + gain * miss_y), unrest, self.angle + turn
+        )
 
     def swung(self, shift_x: float, shift_y: float) -> Motion:
         return self._replace(swing=(self.swing[0] + shift_x, self.swing[1] + shift_y))

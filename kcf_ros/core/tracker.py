@@ -17,7 +17,7 @@ from kcf_ros.core.model.model import Model
 from kcf_ros.core.motion import Motion
 from kcf_ros.core.presence.identity import Identity
 from kcf_ros.core.presence.judge import Judge, Verdict
-from kcf_ros.core.presence.phases import Doubting, Following, Gliding, Phase, Searching, Step
+from kcf_ros.core.presence.phases import Doubting, Following, Gliding, Lost, Phase, Searching, Step
 from kcf_ros.core.presence.rules import RULES
 from kcf_ros.core.presence.search import Search
 from kcf_ros.core.result import Result, State
@@ -65,7 +65,9 @@ class Tracker:
         """Change settings and keep the target. Stages are rebuilt once it is in plain view."""
         self._config = config
 
-    def init(self, image: np.ndarray | Frame, box: Iterable[float], stamp: float | None = None) -> Result:
+    def init(
+        self, image: np.ndarray | Frame, box: Iterable[float], stamp: float | None = None
+    ) -> Result:
         """Start, or start again, on `box`: x, y, width and height."""
         frame, clock = Frame.of(image), Clock()
         start = frame.admit(Box.checked(box))
@@ -125,13 +127,13 @@ class Tracker:
         """Something else knows that the box isn't on the target: go back, and search."""
         self._lessons.clear()
         memory, now = self._judge.memory, self._clock.now
-        self._phase = Searching(memory.trusted.model, Search(memory, self._motion, reason), now)
+        self._phase = Searching(Search(memory, self._motion, reason), now)
         self._result = self._result.lost(reason)
 
     def _start(self, frame: Frame, box: Box) -> None:
         model, now = Model(self._config, frame, box), self._clock.now
         self._phase, self._judge = Following(model), Judge(frame, box, model, now)
-        self._frame, self._looked_at, self._motion = frame, now, Motion(box, now)
+        self._frame, self._looked_at, self._motion = frame, now, Motion.starting(box, now)
         self._built_for = self._config
         self._result = Result(box, State.TRACKING, 1.0, 0.0, np.zeros((1, 1), np.float32))
 
@@ -152,13 +154,29 @@ class Tracker:
             self._result = dataclasses.replace(self._result, box=self._result.box.zoomed(*zoom))
             if not isinstance(self._phase, Following):
                 self._phase.search.zoom(*zoom)
+        if isinstance(self._phase, Lost):
+            guise = self._phase.search.guise
+            box = Box.around(
+                *self._motion.box.centre, guise.size[0] * frame.width, guise.size[1] * frame.height
+            )
+            self._motion = self._motion._replace(box=box, angle=guise.angle)
         turned, memory = frame.turned(self._motion.angle), self._judge.memory
         return before, Step(turned, now, now - self._looked_at, self._motion, memory, self._config)
 
     def _glide(self, box: Box) -> Result:
         self._motion = motion = self._motion.moved_to(box, self._clock.now)
         last, upright = self._result, box.turned(motion.angle)
-        self._result = Result(upright, last.state, last.confidence, last.psr, last.response, None, "", motion.velocity, motion.angle)
+        self._result = Result(
+            upright,
+            last.state,
+            last.confidence,
+            last.psr,
+            last.response,
+            None,
+            "",
+            motion.velocity,
+            motion.angle,
+        )
         return self._result
 
     def _look(self, step: Step) -> Verdict | None:
@@ -168,7 +186,10 @@ class Tracker:
         if not locations:
             return None
         clutter = None if isinstance(phase, Following) else phase.search.clutter
-        verdicts = [self._judge.assess(step.frame, each, step.motion, step.now, clutter) for each in locations]
+        verdicts = [
+            self._judge.assess(step.frame, each, step.motion, step.now, clutter)
+            for each in locations
+        ]
         verdicts.sort(key=lambda verdict: -verdict.odds)
         self._phase, self._looked_at = phase.after(step, verdicts), step.now
         return verdicts[0]
@@ -177,9 +198,13 @@ class Tracker:
         phase, motion, response = self._phase, self._motion, verdict.location.response
         response.flags.writeable = False
 
-        def result(box: Box, confidence: float, region: Box | None = None, reason: str = "") -> Result:
+        def result(
+            box: Box, confidence: float, region: Box | None = None, reason: str = ""
+        ) -> Result:
             upright, moves = box.turned(motion.angle), (motion.velocity, motion.angle)
-            return Result(upright, phase.state, confidence, verdict.psr, response, region, reason, *moves)
+            return Result(
+                upright, phase.state, confidence, verdict.psr, response, region, reason, *moves
+            )
 
         if isinstance(phase, Following):
             return result(motion.box, verdict.chance)

@@ -44,14 +44,14 @@ def describe_cells(patches: np.ndarray, level: float) -> np.ndarray:
     stack = patches.reshape(-1, width, 3)
     gradients = fhog(cv2.cvtColor(stack, cv2.COLOR_BGR2GRAY).reshape(count, height, width), CELL)
     shape = _HARMONICS @ gradients.reshape(len(gradients), -1)
-    cells = np.concatenate((shape, _colours(_halve(_halve(stack)), level)))
+    cells = np.concatenate((shape, describe_colours(_halve(_halve(stack)), level)))
     return cells.reshape(-1, count, height // CELL, width // CELL).swapaxes(0, 1)
 
 
 def colour_histograms(patches: np.ndarray, level: float) -> np.ndarray:
     """For each patch, soft histograms of its horizontal stripes that favour the middle."""
     count, height, width, _ = patches.shape
-    light, red, blue = _colours(_halve(patches.reshape(-1, width, 3)), level)
+    light, red, blue = describe_colours(_halve(patches.reshape(-1, width, 3)), level)
     hues = _soft_bins(red, _HUES)[:, None] * _soft_bins(blue, _HUES)
     pixels = height * width // 4
     lights = _soft_bins(light, _LIGHTS).reshape(-1, count, 1, pixels).transpose(1, 2, 0, 3)
@@ -72,7 +72,7 @@ def _halve(patch: np.ndarray) -> np.ndarray:
     return cv2.resize(patch, None, None, 0.5, 0.5, cv2.INTER_AREA)
 
 
-def _colours(patch: np.ndarray, level: float) -> np.ndarray:
+def describe_colours(patch: np.ndarray, level: float) -> np.ndarray:
     """Brightness against the whole frame's, and hue apart from brightness: a gain moves neither."""
     colours = _YCRCB @ patch.reshape(-1, 3).T.astype(np.float32)
     light = colours[0] + _BLACK

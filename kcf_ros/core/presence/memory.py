@@ -27,6 +27,8 @@ class Keepsake(NamedTuple):
     look: Look
     tile: Tile
     model: Model
+    size: tuple[float, float]  # as shares of the frame's
+    angle: float
 
 
 class Recall(NamedTuple):
@@ -61,8 +63,10 @@ class Memory:
         """The newest that a slide which has only just shown itself is unlikely to have spoilt."""
         return self._recalled[0]
 
-    def typical_look(self) -> Look:
-        return self.grid.average([old.look for old in self._recalled])
+    def guises(self) -> list[Keepsake]:
+        """What to search for: the target as it lately was, and as at first, before any drift."""
+        lately = self.grid.average([old.look for old in self._recalled[:-1]])
+        return [self.trusted._replace(look=lately), self._first]
 
     def keep(self, frame: Frame, box: Box, look: Look, model: Model, now: float) -> None:
         """Lags count keepsakes, so that a long doubt doesn't push the clean ones out."""
@@ -101,7 +105,7 @@ class Memory:
 
     def doubles(self, box: Box) -> list[Box]:
         """Where something just like the target was last seen beside it, if it is in this box."""
-        look, tile, _ = self._recent[-1]
+        look, tile, *_ = self._recent[-1]
         shape, distance = Tiles(self.grid, [tile]).match(look)
         scores = (shape - distance).take(self._off)
         if scores.max() < RULES.double:
@@ -111,7 +115,13 @@ class Memory:
     def _take(self, frame: Frame, box: Box, look: Look, model: Model) -> Keepsake:
         grid, (widths, heights) = self.grid, RULES.tile
         tile = Tile(frame, grid, box, heights * grid.rows, widths * grid.columns)
-        return Keepsake(look, tile, model.snapshot())
+        return Keepsake(
+            look,
+            tile,
+            model.snapshot(),
+            (box.width / frame.width, box.height / frame.height),
+            frame.angle,
+        )
 
     def _recall(self) -> None:
         self._recalled = [self._recent[-1 - lag] for lag in RULES.lags]

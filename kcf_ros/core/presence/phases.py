@@ -95,15 +95,23 @@ class Doubting:
         frames = round((step.now - step.motion.seen_at) * NOMINAL_RATE, 1)
         if frames <= step.config.loss.uncertain_frames and not step.is_leaving:
             return self
-        # Whatever the running model has learnt lately may be the occluder.
-        return Searching(step.memory.trusted.model, self.search, step.now)
+        return Searching(self.search, step.now)
 
 
 @dataclass(frozen=True)
-class Searching:
+class Lost:
+    """Whatever the running model has learnt lately may be the occluder, so it is left behind."""
+
     state: ClassVar = State.LOST
-    model: Model  # a keepsake's, which must not learn
     search: Search
+
+    @property
+    def model(self) -> Model:
+        return self.search.guise.model
+
+
+@dataclass(frozen=True)
+class Searching(Lost):
     hoped_at: float  # when a candidate was last more likely the target than not
 
     def places(self, step: Step) -> list[Box]:
@@ -114,26 +122,30 @@ class Searching:
         if not step.config.loss.enabled:
             return Following(self.model.snapshot())
         if _is_found(self.search, step, verdicts):
-            return Confirming(self.model, self.search)
-        return Searching(self.model, self.search, step.now if verdicts[0].odds > 0 else self.hoped_at)
+            return Confirming(self.search)
+        if verdicts[0].odds > 0:
+            return Searching(self.search, step.now)
+        waited = step.now - self.hoped_at
+        if waited // RULES.habit > (waited - step.seconds) // RULES.habit:
+            self.search.change_guise()
+        return self
 
 
 @dataclass(frozen=True)
-class Confirming:
+class Confirming(Lost):
     """A candidate has passed. One more frame gives the search the chance to find a look-alike."""
-
-    state: ClassVar = State.LOST
-    model: Model
-    search: Search
 
     def places(self, step: Step) -> list[Box]:
         return _places(self.search, step, is_near=True)
 
     def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
         candidate = self.search.lead
-        if _is_found(self.search, step, verdicts) and candidate.distance(self.search.lead) < candidate.side:
+        if (
+            _is_found(self.search, step, verdicts)
+            and candidate.distance(self.search.lead) < candidate.side
+        ):
             return Following(self.model.snapshot())
-        return Searching(self.model, self.search, step.now)
+        return Searching(self.search, step.now)
 
 
 Phase = Following | Doubting | Searching | Confirming
@@ -154,4 +166,6 @@ def _places(search: Search, step: Step, *, is_near: bool = False) -> list[Box]:
 def _is_found(search: Search, step: Step, verdicts: Sequence[Verdict]) -> bool:
     loss = step.config.loss
     stands_alone = search.review(verdicts, step.seconds)
-    return stands_alone and step.passes(verdicts[0], max(loss.resume_confidence, loss.min_confidence))
+    return stands_alone and step.passes(
+        verdicts[0], max(loss.resume_confidence, loss.min_confidence)
+    )

@@ -35,7 +35,7 @@ class Rules:
     promising: float = 0.03  # chance from which a candidate is followed up
     double: float = 0.6  # match from which something beside the target is its double
     same: float = 0.25  # IoU from which two boxes hold one thing
-    rests: tuple[float, float] = (0.055, 0.16)  # least seconds between searches; once weary
+    rests: tuple[float, float] = (0.055, 0.095)  # least seconds between searches; once weary
     patience: float = 3.0  # seconds without a likely candidate before the search is weary
 
 

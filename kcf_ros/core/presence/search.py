@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
 
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.motion import Motion
 from kcf_ros.core.presence.judge import Verdict
-from kcf_ros.core.presence.memory import Memory
+from kcf_ros.core.presence.memory import Keepsake, Memory
 from kcf_ros.core.presence.rules import RULES
-from kcf_ros.core.presence.sweep import propose, sweep, tile_around
+from kcf_ros.core.presence.sweep import propose, spots, sweep, tile_around
 
 
 class Search:
@@ -24,15 +25,24 @@ class Search:
         self.clutter = 0.0  # the merit that places other than the lead have lately reached
         self._is_lead_promising = False
         self._turn = 0
-        self._memory, self._look = memory, memory.typical_look()
-        self._order: Iterator[Box] | None = None
+        self._memory, self._guises = memory, deque(memory.guises())
+        self._orders: dict[int, Iterator[Box]] = {}  # a sweep for each guise
         self._merits: dict[Box, float] = {}  # of this frame's proposals
         # What was in view together with the target isn't the target, however like it it looks.
         self._doubles = memory.doubles(motion.box)
 
+    @property
+    def guise(self) -> Keepsake:
+        """What is searched for at present."""
+        return self._guises[0]
+
+    def change_guise(self) -> None:
+        self._guises.rotate()
+        self._is_lead_promising = False
+
     def zoom(self, factor_x: float, factor_y: float) -> None:
         """Go on in frames of another resolution."""
-        self.lead, self._order = self.lead.zoomed(factor_x, factor_y), None
+        self.lead, self._orders = self.lead.zoomed(factor_x, factor_y), {}
         self._doubles = [box.zoomed(factor_x, factor_y) for box in self._doubles]
 
     def places(
@@ -46,17 +56,14 @@ class Search:
         if not cells:
             return [self.lead]
         grid = self._memory.grid
-        self._order = self._order or sweep(frame.bounds, motion.box, grid, cells)
-        if is_near:
-            middle = Box.around(*expected[0].centre, *self.lead[2:])
-        elif self._turn > 3 and self._turn % 2:
-            middle = next(self._order)
-        else:
-            zoom = RULES.zoom ** (self._turn // 2 % 3 - 1) if self._turn > 3 else 1
-            middle = expected[self._turn // 2 % 2].resized(zoom, zoom)
+        middle = (
+            Box.around(*expected[0].centre, *self.lead[2:])
+            if is_near
+            else self._next_middle(frame, motion, now, cells)
+        )
         tile = tile_around(frame, grid, middle, cells)
         self.region = tile.region
-        boxes = propose(tile, grid, self._look)
+        boxes = propose(tile, grid, self.guise.look)
         self._doubles = [
             next((box for box in boxes if box.iou(double) > 2 * RULES.same), double)
             for double in self._doubles
@@ -90,6 +97,19 @@ class Search:
             and not _is_same(other.location.box, box)
             for other in verdicts[1:]
         )
+
+    def _next_middle(self, frame: Frame, motion: Motion, now: float, cells: int) -> Box:
+        """Where it is expected, where its colours are, and everywhere, by turns."""
+        round_, kind = divmod(self._turn, 3)
+        if not kind or now - motion.seen_at < RULES.check_interval:
+            zoom = RULES.zoom ** ((round_ + 1) % 3 - 1)
+            return motion.expected(now)[round_ % 2].resized(zoom, zoom)
+        if kind == 1:
+            places = spots(frame, self.guise.look, motion.box)
+            zoom = RULES.zoom ** (0, 0, 2, 0, -2)[round_ % 5]
+            return places[(0, 1, 0, 2, 0, 3)[round_ % 6] % len(places)].resized(zoom, zoom)
+        everywhere = sweep(frame.bounds, motion.box, self._memory.grid, cells)
+        return next(self._orders.setdefault(id(self.guise), everywhere))
 
     def _is_double(self, box: Box) -> bool:
         return any(_is_same(box, double) for double in self._doubles)

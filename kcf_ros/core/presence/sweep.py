@@ -10,14 +10,16 @@ import cv2
 import numpy as np
 
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.imaging.cells import nearest_bins
+from kcf_ros.core.imaging.cells import describe_colours, nearest_bins
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.response import top_peaks
 from kcf_ros.core.presence.looks import Grid, Look
 from kcf_ros.core.presence.rules import RULES
 from kcf_ros.core.presence.tile import Tile, Tiles
 
-_MOST_TILES = 64  # along a side: a limit on the work of planning a sweep
+# Limits on the work of one frame.
+_MOST_TILES = 64  # along a side
+_MOST_PIXELS = 160 * 90
 
 
 def sweep(bounds: Box, expected: Box, grid: Grid, cells: int) -> Iterator[Box]:
@@ -57,11 +59,32 @@ def tile_around(frame: Frame, grid: Grid, box: Box, cells: int) -> Tile:
 def propose(tile: Tile, grid: Grid, look: Look) -> list[Box]:
     """The few places of a tile that are most like a look, best first."""
     (shape,), (distance,) = Tiles(grid, [tile]).match(look)
-    # Where the target's colours are, in any arrangement: it may have turned or bent.
-    bins, target = nearest_bins(tile.colours), look.colours.histogram.sum(axis=0).ravel()
-    everywhere = (np.bincount(bins.ravel(), minlength=len(target)) + 1) / bins.size
-    share = (target / (target + everywhere)).astype(np.float32).take(bins)
-    share = cv2.sepFilter2D(share, -1, grid.across, grid.down, anchor=(0, 0))
+    share = cv2.sepFilter2D(
+        _own_share(tile.colours, look), -1, grid.across, grid.down, anchor=(0, 0)
+    )
     scores = shape - distance + share[: len(shape), : shape.shape[1]]
     peaks = top_peaks(scores, RULES.proposals, grid.rows // 2, grid.columns // 2)
     return [tile.box_at(row, column, tile.middle) for row, column in peaks]
+
+
+def spots(frame: Frame, look: Look, box: Box) -> list[Box]:
+    """The few places of the whole frame that have most of a look's colours, best first."""
+    step = max(box.side / RULES.proposals, math.sqrt(frame.bounds.area / _MOST_PIXELS))
+    columns, rows = math.ceil(frame.width / step), math.ceil(frame.height / step)
+    patch = frame.turned(0).sample(frame.bounds, columns, rows)
+    share = _own_share(describe_colours(patch, frame.light.level).reshape(3, rows, columns), look)
+    width, height = (math.ceil(length / step / 2) for length in box[2:])
+    peaks = top_peaks(
+        cv2.blur(share, (width | 1, height | 1)), RULES.proposals, 4 * height, 4 * width
+    )
+    return [
+        Box.around((x + 0.5) / columns * frame.width, (y + 0.5) / rows * frame.height, *box[2:])
+        for y, x in peaks
+    ]
+
+
+def _own_share(colours: np.ndarray, look: Look) -> np.ndarray:
+    """How far each colour is the target's alone, in any arrangement: it may have turned or bent."""
+    bins, target = nearest_bins(colours), look.colours.histogram.sum(axis=0).ravel()
+    everywhere = (np.bincount(bins.ravel(), minlength=len(target)) + 1) / bins.size
+    return (target / (target + everywhere)).astype(np.float32).take(bins)
