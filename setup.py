@@ -32,6 +32,7 @@ setup(
         "tqdm",
     ],
     extras_require={
+        "bags": ["rosbags"],
         "peers": ["opencv-contrib-python-headless", "trackers>=2.6"],
         "test": ["hypothesis", "psutil", "pytest"],
     },

@@ -24,9 +24,10 @@ from vision_msgs.msg import BoundingBox2D, Detection2DArray
 from kcf_ros import Box, Tracker
 from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.messages.boxes import to_box
+from kcf_ros.messages.images import to_array
 from kcf_ros.messages.stamps import seconds
 from kcf_ros.offline.peers import REFERENCE, Peer
-from kcf_ros.ros.images import to_array, to_message
+from kcf_ros.ros.images import to_message
 from kcf_ros.ros.messages import detection_message
 
 SIZES = {"VGA": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080)}

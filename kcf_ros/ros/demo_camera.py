@@ -26,9 +26,10 @@ from kcf_ros.footage.output import check_outputs, video_file
 from kcf_ros.footage.scene import builtin_scene, find_face
 from kcf_ros.footage.sequence import Sequence, open_footage, open_sequence
 from kcf_ros.messages.boxes import to_box
+from kcf_ros.messages.images import to_array
 from kcf_ros.messages.stamps import seconds
 from kcf_ros.parameters import NODE_NAME
-from kcf_ros.ros.images import to_array, to_message
+from kcf_ros.ros.images import to_message
 from kcf_ros.ros.messages import detection_message
 from kcf_ros.ros.runner import run
 

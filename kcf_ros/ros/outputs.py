@@ -15,9 +15,9 @@ from std_msgs.msg import Float32, Header
 from vision_msgs.msg import Detection2DArray
 
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
-from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.result import Target
 from kcf_ros.drawing import draw_response, draw_targets
+from kcf_ros.messages.pipeline import Answer
 from kcf_ros.parameters import DebugConfig
 from kcf_ros.ros.health import Health
 from kcf_ros.ros.images import to_compressed, to_message
@@ -85,14 +85,8 @@ class Outputs:
         if targets:
             self._psr.offer(lambda: Float32(data=targets[0].result.psr))
 
-    def publish_debug(
-        self,
-        header: Header,
-        frame: Frame,
-        targets: Sequence[Target],
-        tracker: MultiTracker,
-        config: DebugConfig,
-    ) -> None:
+    def publish_debug(self, answer: Answer, tracker: MultiTracker, config: DebugConfig) -> None:
+        header, frame, targets, _ = answer
         now = time.monotonic()
         if now < self._debug_due or not (self._image.is_wanted or self._response.is_wanted):
             return

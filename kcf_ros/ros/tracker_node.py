@@ -1,4 +1,4 @@
-"""The tracker node: wires topics to a `MultiTracker`."""
+"""The tracker node: wires topics to a `Pipeline`."""
 
 from __future__ import annotations
 
@@ -18,16 +18,9 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
-from kcf_ros.core.fusion.lineup import Event
-from kcf_ros.core.fusion.multi_tracker import MultiTracker
-from kcf_ros.core.result import Target
-from kcf_ros.drawing import view_zoom
-from kcf_ros.messages.boxes import to_box, to_detection, to_detections
-from kcf_ros.messages.calibration import is_rectified_topic
-from kcf_ros.messages.stamps import detections_stamp, seconds
+from kcf_ros.messages.pipeline import Answer, Pipeline
 from kcf_ros.parameters import NODE_NAME, Parameters
 from kcf_ros.ros.health import Health
-from kcf_ros.ros.images import to_frame
 from kcf_ros.ros.inputs import Input
 from kcf_ros.ros.outputs import Outputs
 from kcf_ros.ros.parameter_server import ParameterServer
@@ -49,14 +42,17 @@ class TrackerNode(LifecycleNode):
         self._outputs = Outputs(self, health)
         parameters = ParameterServer(self, health.contain("a setting")(self._reconfigure)).current
         self._config = parameters.node
-        self._tracker = MultiTracker(
-            parameters.tracker, parameters.fusion, health.warn, health.note_error, self._on_event
+        self._spatial = Spatial(self, health)
+        self._pipeline = Pipeline(
+            parameters,
+            warn=health.warn,
+            on_fault=health.note_error,
+            on_answer=self._publish,
+            on_late_fix=self._spatial.publish_positions,
         )
-        self._spatial = Spatial(self, health, parameters, self._tracker.cover)
         self._watchdog = Watchdog()
         self._inputs: list[Input] = []  # empty unless active; the camera comes first
         self._frame_id = ""
-        self._view_zoom: float | None = None  # of the debug image, which outlasts a stall on screen
         self._frames_are_light = False
         self._activity = "IDLE"
         self.create_service(Trigger, "~/reset", self._on_reset)
@@ -84,8 +80,7 @@ class TrackerNode(LifecycleNode):
 
     def on_cleanup(self, state: LifecycleState) -> TransitionCallbackReturn:
         self._pause()
-        self._tracker.reset()
-        self._view_zoom = None
+        self._pipeline.clean_up()
         return TransitionCallbackReturn.SUCCESS
 
     on_shutdown = on_cleanup
@@ -98,14 +93,9 @@ class TrackerNode(LifecycleNode):
 
     def _subscribe(self) -> None:
         def add(topic: str, types: list[type], handle: Callable[[Any], None], **qos: Any) -> None:
-            @self._health.contain(f"reading {topic}")
             def guarded(message: Any) -> None:
-                try:
+                with self._pipeline.reading(topic):
                     handle(message)
-                except (ValueError, MemoryError) as error:
-                    self._health.warn(
-                        f"a message on {topic} is ignored: {str(error) or 'out of memory'}"
-                    )
 
             self._inputs.append(Input(self, topic, types, guarded, **qos))
 
@@ -116,16 +106,16 @@ class TrackerNode(LifecycleNode):
             add(topic, [CompressedImage], self._on_image, reliability=reliability)
         else:
             add("image", [Image], self._on_image, reliability=reliability)
-        add("depth", [Image], self._spatial.add_depth, reliability=reliability)
+        add("depth", [Image], self._pipeline.depth, reliability=reliability)
         add("camera_info", [CameraInfo], self._on_camera_info, may_be_latched=True)
-        add("~/init_bbox", [BoundingBox2D], lambda box: self._tracker.pick(to_box(box)), depth=100)
-        add("~/init_detection", [Detection2D], self._on_init_detection, depth=100)
+        add("~/init_bbox", [BoundingBox2D], self._pipeline.init_bbox, depth=100)
+        add("~/init_detection", [Detection2D], self._pipeline.init_detection, depth=100)
         for view in ("~/debug/image", "~/debug/image/compressed"):
-            add(f"{view}_mouse_left", [Point], self._on_click)
+            add(f"{view}_mouse_left", [Point], self._pipeline.click)
         detector_types = [Detection2DArray]
         with contextlib.suppress(ImportError):
             detector_types.append(importlib.import_module("yolo_msgs.msg").DetectionArray)
-        add("~/detector", detector_types, self._on_detector)
+        add("~/detector", detector_types, self._pipeline.detector)
         self._health.restart()
         self._watchdog = Watchdog()
 
@@ -140,8 +130,7 @@ class TrackerNode(LifecycleNode):
 
     def _withdraw(self) -> None:
         """Tell consumers that the last box no longer holds. The target itself is kept."""
-        self._tracker.interrupt()
-        self._spatial.interrupt()
+        self._pipeline.interrupt()
         if self._outputs.has_target:
             header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
             self._outputs.publish_targets(header, [], {})
@@ -150,8 +139,7 @@ class TrackerNode(LifecycleNode):
     def _reconfigure(self, parameters: Parameters) -> None:
         old, new = self._config, parameters.node
         self._config = new
-        self._tracker.configure(parameters.tracker, parameters.fusion)
-        self._spatial.configure(parameters)
+        self._pipeline.configure(parameters)
         inputs = ("image_transport", "image_reliability", "image_geometry")
         if self._inputs and any(getattr(old, name) != getattr(new, name) for name in inputs):
             self._unsubscribe()
@@ -160,57 +148,30 @@ class TrackerNode(LifecycleNode):
     def _on_image(self, message: Image | CompressedImage) -> None:
         started, header = time.perf_counter(), message.header
         try:
-            frame = to_frame(message)
+            answer = self._pipeline.image(message)
         except ValueError:
             self._health.count_frame(header, None)
             raise
-        # Whatever fails, the frame is answered, or consumers would keep the last box.
-        targets: Sequence[Target] = []
-        fix = None
-        with self._health.contain("tracking"):
-            targets = self._tracker.update(frame, seconds(header))
-        with self._health.contain("locating"):
-            fix = self._spatial.locate(header, self._tracker.history.newest, targets)
-            targets = fix.view.targets
-        self._outputs.publish_targets(header, targets, fix.positions if fix else {})
-        if fix:
-            self._spatial.publish(fix)
         self._watchdog.feed()
         self._health.count_frame(header, time.perf_counter() - started)
         self._frame_id = header.frame_id
-        self._view_zoom = view_zoom(frame, self._config.debug.max_side)
         self._frames_are_light = (
             isinstance(message, CompressedImage) and len(message.data) < _LIGHT_BYTES
         )
-        self._activity = targets[0].result.state.name if targets else "IDLE"
-        self._outputs.publish_debug(header, frame, targets, self._tracker, self._config.debug)
+        self._activity = answer.targets[0].result.state.name if answer.targets else "IDLE"
+        self._outputs.publish_debug(answer, self._pipeline.tracker, self._config.debug)
 
-    def _on_event(self, event: Event) -> None:
-        if event.kind == "picked":  # perhaps under an id that is in use
-            self._spatial.forget(event.id)
+    def _publish(self, answer: Answer) -> None:
+        header, _, targets, fix = answer
+        self._outputs.publish_targets(header, targets, fix.positions if fix else {})
+        if fix:
+            self._spatial.publish(fix, self._pipeline.locator)
 
     def _on_camera_info(self, message: CameraInfo) -> None:
-        geometry = self._config.image_geometry
-        by_name = is_rectified_topic(self._inputs[0].topic)
-        self._spatial.set_camera(
-            message, by_name if geometry == "auto" else geometry == "rectified"
-        )
-
-    def _on_init_detection(self, message: Detection2D) -> None:
-        detection = to_detection(message)
-        self._tracker.pick(detection.box, seconds(message.header), detection.class_id, message.id)
-
-    def _on_detector(self, message: Any) -> None:
-        self._tracker.detect(to_detections(message, self._health.warn), detections_stamp(message))
-
-    def _on_click(self, point: Point) -> None:
-        if (zoom := self._view_zoom) is None:
-            raise ValueError("no frame has come yet")
-        self._tracker.pick_at(point.x / zoom, point.y / zoom, self._config.debug.click_size / zoom)
+        self._pipeline.camera_info(message, self._inputs[0].topic)
 
     def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-        self._tracker.reset()
-        self._spatial.interrupt()
+        self._pipeline.reset()
         response.success, response.message = True, "all targets dropped"
         return response
 
@@ -236,7 +197,7 @@ class TrackerNode(LifecycleNode):
             if silence > _SILENCE_WARNING:
                 self._health.warn(stall)
         elif self._inputs:
-            self._spatial.check()
+            self._spatial.check(self._pipeline.locator, self._pipeline.camera_lack)
         self._health.report(self._activity if self._inputs else "INACTIVE", stall)
 
 

@@ -19,10 +19,10 @@ from kcf_ros.core.fusion.multi_tracker import MultiTracker
 from kcf_ros.core.fusion.pursuit import Pursuit
 from kcf_ros.ros import outputs
 
-advance, update = Pursuit.advance, MultiTracker.update
+advance, answer = Pursuit.advance, MultiTracker.answer
 outputs.to_message = lambda *_: int("planted")
 Pursuit.advance = lambda it, *rest: [][0] if it.id == "2" else advance(it, *rest)
-MultiTracker.update = lambda it, frame, at: 1 / 0 if frame.width == 64 else update(it, frame, at)
+MultiTracker.answer = lambda it, frame, at: 1 / 0 if frame.width == 64 else answer(it, frame, at)
 entry.tracker_node()
 """
 

@@ -18,7 +18,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from kcf_ros import Box, Tracker
 from kcf_ros.messages.boxes import to_box
 from kcf_ros.messages.calibration import to_camera
-from kcf_ros.ros.images import to_frame
+from kcf_ros.messages.images import to_frame
 from kcf_ros.ros.messages import box_message
 from support import HOME, scene
 

@@ -19,7 +19,7 @@ from kcf_ros import Box, State
 from kcf_ros.core.settings.presets import TUNED
 from kcf_ros.drawing import STATE_COLOURS
 from kcf_ros.messages.boxes import to_box
-from kcf_ros.ros.images import to_array
+from kcf_ros.messages.images import to_array
 from kcf_ros.ros.messages import box_message, detection_message
 from support import HOME, ROOT, scene, walk
 

@@ -1,0 +1,11 @@
+"""A turn in a target's life, as a line of text."""
+
+from __future__ import annotations
+
+from kcf_ros.core.fusion.lineup import Event
+
+
+def event_line(event: Event) -> str:
+    line = f"target {event.id:.40} {event.kind} at stamp {event.stamp:.3f}: {event.cause:.200}"
+    # Ids and classes come from other nodes, and may hold line breaks or escape codes.
+    return "".join(letter if letter.isprintable() else "?" for letter in line)
