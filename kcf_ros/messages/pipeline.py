@@ -85,7 +85,8 @@ class Pipeline:
             targets = fix.view.targets
         answer = Answer(header, frame, targets, fix)
         self._on_answer(answer)
-        self.tracker.learn()
+        with self._contained("learning"):
+            self.tracker.learn()
         self._view_zoom = view_zoom(frame, self.parameters.node.debug.max_side)
         return answer
 

@@ -2,15 +2,38 @@
 
 from __future__ import annotations
 
+import math
+from collections import deque
 from typing import NamedTuple
 
+import numpy as np
+
 from kcf_ros.core.clock import Clock
-from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.frame import Frame, resample
 from kcf_ros.core.settings.fusion import HistoryConfig
 
 # Bounds the history when tiny frames come with nearly equal stamps.
 MAX_FRAMES = 2000
 _AHEAD = 1.0  # seconds by which a detection may overtake its frame
+_SMALL_BYTES = 1_000_000  # a frame of up to this size, such as VGA in colour, is always kept whole
+_COARSE_PIXELS = 640 * 360
+_DELAY_MARGIN = 1.5
+_DELAY_MEMORY = 10.0  # seconds for which a detector's delay is expected again
+
+
+class _CoarseFrame(Frame):
+    """A frame at a lower resolution, which is still read in the original's pixels."""
+
+    def __init__(self, frame: Frame) -> None:
+        factor = math.ceil(math.sqrt(frame.width * frame.height / _COARSE_PIXELS))
+        columns, rows = math.ceil(frame.width / factor), math.ceil(frame.height / factor)
+        super().__init__(frame._read(frame.bounds, columns, rows))
+        self.width, self.height, self.bounds = frame.width, frame.height, frame.bounds
+        self._zoom = columns / frame.width, rows / frame.height
+
+    def _read(self, region: Box, columns: int, rows: int) -> np.ndarray:
+        return resample(self._image, region, columns, rows, self.angle, self._zoom)
 
 
 class Moment(NamedTuple):
@@ -21,7 +44,11 @@ class Moment(NamedTuple):
 
 
 class History:
-    """Frames in the order in which they came, which their stamps need not have."""
+    """Frames in the order in which they came, which their stamps need not have.
+
+    Large frames stay whole for as long as the detector has lately needed. Older ones are kept
+    coarse, for what can't be foreseen: a late pick, or a detector's first answer.
+    """
 
     def __init__(self, config: HistoryConfig) -> None:
         self.config = config
@@ -29,6 +56,8 @@ class History:
         self._clock = Clock()
         self._count = 0
         self._moments: dict[float, Moment] = {}  # by stamp
+        self._whole: deque[tuple[int, float]] = deque(maxlen=MAX_FRAMES)  # by number and stamp
+        self._delays: deque[tuple[float, float]] = deque(maxlen=100)  # with the clock then
 
     def __len__(self) -> int:
         return len(self._moments)
@@ -55,6 +84,8 @@ class History:
         if stamp in self._moments:  # no detection could name the older frame
             self._drop(stamp)
         self._moments[stamp] = Moment(self._count, stamp, self.clock, frame)
+        if frame.nbytes > _SMALL_BYTES:
+            self._whole.append((self._count, stamp))
         self._count += 1
         self.bytes += frame.nbytes
         # However slow the camera, an answer may come after the next frame.
@@ -65,6 +96,27 @@ class History:
             or len(self) > MAX_FRAMES
         ):
             self._drop(self.oldest.stamp)
+
+    def note_delay(self, moment: Moment) -> None:
+        """A detector has only now answered for this frame."""
+        self._delays.append((self.clock - moment.clock + self.period, self.clock))
+
+    def shrink(self) -> None:
+        """Make coarse what no detector is likely to ask for. It can wait until after an answer."""
+        recent = (delay for delay, clock in self._delays if self.clock - clock < _DELAY_MEMORY)
+        needed, quota = _DELAY_MARGIN * max(recent, default=0.0), 2  # a backlog mustn't stall it
+        while self._whole and quota:
+            number, stamp = self._whole[0]
+            moment = self._moments.get(stamp)
+            if moment and moment.number == number:  # else it has been dropped
+                if self.clock - moment.clock <= needed:
+                    return
+                coarse = _CoarseFrame(moment.frame)
+                if coarse.nbytes < moment.frame.nbytes:
+                    self._moments[stamp] = moment._replace(frame=coarse)
+                    self.bytes += coarse.nbytes - moment.frame.nbytes
+                quota -= 1
+            self._whole.popleft()
 
     def clear(self) -> None:
         self._moments.clear()

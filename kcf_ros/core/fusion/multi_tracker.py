@@ -94,6 +94,11 @@ class MultiTracker:
         return self._detections if is_fresh and self.history.clock - clock <= RULES.silence else []
 
     @property
+    def detections_age(self) -> float:
+        """Seconds from the frame that `detections` describe to the newest."""
+        return self.history.newest.stamp - self._detected_on[1] if self.detections else 0.0
+
+    @property
     def bystanders(self) -> list[Box]:
         """Where the others whom the detector has lately seen should be in the newest frame."""
         return self._lineup.bystanders() if self.history else []
@@ -107,6 +112,7 @@ class MultiTracker:
     def learn(self) -> None:
         """The second half of `update`, which can wait until the answer has been sent."""
         self._lineup.learn()
+        self.history.shrink()
 
     def answer(self, image: np.ndarray | Frame, stamp: float) -> list[Target]:
         """The first half of `update`."""
@@ -164,6 +170,7 @@ class MultiTracker:
             queue.append(request)
 
     def _detect(self, moment: Moment, detections: list[Detection]) -> None:
+        self.history.note_delay(moment)
         config = self._config.detector
         found = select(detections, config, moment.frame.bounds)
         self._detections = [detection for detection in found if is_wanted(detection, config)]
