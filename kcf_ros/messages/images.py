@@ -26,6 +26,7 @@ _BAYER = {
     "gbrg": cv2.COLOR_BayerGR2BGR,
     "grbg": cv2.COLOR_BayerGB2BGR,
 }
+_SPARSE_STEP = 3  # from so many frame pixels per patch pixel, demosaicing adds no detail
 # Where Y lies in each pixel, and U and V in each pair of pixels.
 _PACKED = {"yuv422": (1, 0, 2), "uyvy": (1, 0, 2), "yuv422_yuy2": (0, 1, 3), "yuyv": (0, 1, 3)}
 # Pixels for each chroma sample along a side, and where U and V lie in it.
@@ -47,16 +48,33 @@ class _BayerFrame(Frame):
             raise ValueError(
                 f"a {self.width}x{self.height} Bayer image is too small to hold colour"
             )
-        self._conversion = _BAYER[pattern]
+        self._pattern = pattern
 
     def _read(self, region: Box, columns: int, rows: int) -> np.ndarray:
+        is_sparse = min(region.width / columns, region.height / rows) >= _SPARSE_STEP
+        return (self._read_cells if is_sparse else self._demosaic)(region, columns, rows)
+
+    def _read_cells(self, region: Box, columns: int, rows: int) -> np.ndarray:
+        """Take each 2x2 cell as one pixel, at a cost that ignores the region's size."""
+        cells = self._image[: self.height & ~1, : self.width & ~1]
+        halves = (cells[row::2].reshape(self.height // 2, -1, 2) for row in (0, 1))
+        patch = cv2.merge(
+            [resample(half, region, columns, rows, self.angle, (0.5, 0.5)) for half in halves]
+        )
+        shares = [
+            [(site == colour) / self._pattern.count(colour) for site in self._pattern]
+            for colour in "bgr"
+        ]
+        return cv2.transform(patch, np.array(shares))
+
+    def _demosaic(self, region: Box, columns: int, rows: int) -> np.ndarray:
         def span(start: float, length: float, limit: int) -> slice:
             first = min(max(math.floor(start) - 2, 0), limit - 4) & ~1  # even keeps the pattern
             return slice(first, max(math.ceil(start + length) + 2, first + 4))
 
         x, y, width, height = region.corners_turned(self.angle)
         down, across = span(y, height, self.height), span(x, width, self.width)
-        part = cv2.cvtColor(self._image[down, across], self._conversion)
+        part = cv2.cvtColor(self._image[down, across], _BAYER[self._pattern])
         return resample(part, region.moved(-across.start, -down.start), columns, rows, self.angle)
 
 
