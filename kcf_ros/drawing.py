@@ -22,6 +22,7 @@ STATE_COLOURS = {
 _DETECTOR, _WHITE = (255, 200, 80), (255, 255, 255)
 _PEAK = (0, 0, 255)  # stands out on every colour of the map
 _BYSTANDER_OPACITY = 0.5
+_DASH = 5  # pixels
 _MIN_SIDE = 320
 _RESPONSE_SIDE = 176
 
@@ -38,18 +39,21 @@ def draw_targets(
     detections: Sequence[Detection],
     max_side: int,
     bystanders: Sequence[Box] = (),
+    *,
+    stamp: float | None = None,
+    detections_age: float = 0.0,
 ) -> np.ndarray:
+    """`detections_age` is the seconds by which the detections' frame is older than this one."""
     zoom = view_zoom(frame, max_side)
     size = max(round(frame.width * zoom), 1), max(round(frame.height * zoom), 1)
     image = frame.sample(frame.bounds, *size)
     unit = max(max(size) / 640, 0.75)
 
-    def outline(box: Box, colour: Colour, thickness: float) -> tuple[int, int]:
+    def outline(box: Box, colour: Colour, thickness: float) -> None:
         x, y, width, height = (round(value * zoom) for value in box)
         cv2.rectangle(
             image, (x, y), (x + width, y + height), colour, max(round(thickness * unit), 1)
         )
-        return x, y
 
     if bystanders:
         plain = image.copy()
@@ -57,32 +61,39 @@ def draw_targets(
             outline(box, _WHITE, 1)
         cv2.addWeighted(image, _BYSTANDER_OPACITY, plain, 1 - _BYSTANDER_OPACITY, 0, image)
     for detection in detections:
-        outline(detection.box, _DETECTOR, 1)
+        if detections_age > 0:
+            _dash(image, detection.box.zoomed(zoom, zoom), _DETECTOR)
+        else:
+            outline(detection.box, _DETECTOR, 1)
+    taken, names = [], []
     for target in targets:
         result, colour = target.result, STATE_COLOURS[target.result.state]
         if result.state is State.LOST:
             # No box: there is no target to put one on.
-            x, y = outline(result.search_region, colour, 1) if result.search_region else (0, 0)
-            _label(image, f"{target.id:.12} searching", x, max(y, round(44 * unit)), colour, unit)
+            if region := result.search_region:
+                outline(region, colour, 1)
+            names.append((f"{target.id:.12} searching", colour, region or frame.bounds))
             continue
         if len(target.trail) > 1:
             trail = np.round(np.array(target.trail) * zoom).astype(np.int32)
             cv2.polylines(image, [trail], False, colour, round(unit), cv2.LINE_AA)
-        x, y = outline(result.box, colour, 2)
+        outline(result.box, colour, 2)
+        taken.append(result.box.zoomed(zoom, zoom))
         name = f"{target.id:.12} {target.class_id:.16}".strip()
-        _label(image, f"{name}: {result.confidence:.2f}", x, y, colour, unit)
+        names.append((f"{name}: {result.confidence:.2f}", colour, result.box))
+    notes = [("IDLE", _WHITE)]
     if targets:
         first = targets[0].result
-        _label(
-            image,
-            f"{first.state.name}  PSR {first.psr:.1f}",
-            0,
-            0,
-            STATE_COLOURS[first.state],
-            unit,
-        )
-    else:
-        _label(image, "IDLE", 0, 0, _WHITE, unit)
+        detail = first.reason or f"PSR {first.psr:.1f}"
+        notes = [(f"{first.state.name}  {detail}", STATE_COLOURS[first.state])]
+    if stamp is not None:
+        notes.append((f"{stamp:.3f}", _WHITE))
+    if detections and detections_age > 0:
+        notes.append((f"detected {detections_age:.2f} s ago", _DETECTOR))
+    for text, colour in notes:
+        taken.append(_label(image, text, colour, unit, avoid=taken))
+    for text, colour, box in names:
+        taken.append(_label(image, text, colour, unit, box.zoomed(zoom, zoom), taken))
     return image
 
 
@@ -91,7 +102,7 @@ def draw_response(result: Result | None) -> np.ndarray:
     side = _RESPONSE_SIDE
     if result is None:
         image: np.ndarray = np.zeros((side, side, 3), np.uint8)
-        _label(image, "IDLE", 0, 0, _WHITE, 1)
+        _label(image, "IDLE", _WHITE, 1)
         return image
     response = result.response
     rows, columns = response.shape
@@ -106,7 +117,7 @@ def draw_response(result: Result | None) -> np.ndarray:
     )
     cv2.drawMarker(image, (side // 2, side // 2), _WHITE, cv2.MARKER_CROSS, 8)
     cv2.circle(image, peak, 10, _PEAK, 1, cv2.LINE_AA)
-    _label(image, f"peak {response.max():.2f}  PSR {result.psr:.1f}", 0, 0, _WHITE, 0.8)
+    _label(image, f"peak {response.max():.2f}  PSR {result.psr:.1f}", _WHITE, 0.8)
     return image
 
 
@@ -114,8 +125,28 @@ def side_by_side(view: np.ndarray, response: np.ndarray) -> np.ndarray:
     return np.hstack((view, cv2.resize(response, (len(view), len(view)))))
 
 
-def _label(image: np.ndarray, text: str, x: int, y: int, colour: Colour, unit: float) -> None:
-    """Black text on a coloured plate above a point, moved into the image if need be."""
+def _dash(image: np.ndarray, box: Box, colour: Colour) -> None:
+    rows, columns = image.shape[:2]
+    shown = box.intersection(Box(0, 0, columns - 1, rows - 1))
+    if not shown.area:
+        return
+    left, top, right, bottom = map(
+        int, (shown.x, shown.y, shown.x + shown.width, shown.y + shown.height)
+    )
+    for phase in range(_DASH):
+        image[[top, bottom], left + phase : right : 2 * _DASH] = colour
+        image[top + phase : bottom : 2 * _DASH, [left, right]] = colour
+
+
+def _label(
+    image: np.ndarray,
+    text: str,
+    colour: Colour,
+    unit: float,
+    beside: Box | None = None,
+    avoid: Sequence[Box] = (),
+) -> Box:
+    """Black text on a plate, beside a box or else in a corner, where it hides the least."""
     font, scale, thickness, margin = (
         cv2.FONT_HERSHEY_SIMPLEX,
         0.5 * unit,
@@ -125,8 +156,16 @@ def _label(image: np.ndarray, text: str, x: int, y: int, colour: Colour, unit: f
     text = text.encode("ascii", "replace").decode()  # all that OpenCV 4's font has
     (width, height), _ = cv2.getTextSize(text, font, scale, thickness)
     width, height = width + 2 * margin, height + 2 * margin
-    x, y = max(min(x, image.shape[1] - width), 0), min(max(y, height), image.shape[0])
+    right, bottom = max(image.shape[1] - width, 0), max(image.shape[0] - height, 0)
+    places = [(0, 0), (right, 0), (0, bottom), (right, bottom)]
+    if beside:
+        x, y, across, down = map(round, beside)
+        places = [(x, y - height - 1), (x, y + down + 2), (x + across + 2, y), (x - width - 2, y)]
+    plates = [Box(min(max(x, 0), right), min(max(y, 0), bottom), width, height) for x, y in places]
+    plate = min(plates, key=lambda plate: sum(plate.intersection(box).area for box in avoid))
+    x, y = round(plate.x), round(plate.y) + height
     cv2.rectangle(image, (x, y - height), (x + width, y), colour, cv2.FILLED)
     cv2.putText(
         image, text, (x + margin, y - margin), font, scale, (0, 0, 0), thickness, cv2.LINE_AA
     )
+    return plate
