@@ -39,6 +39,7 @@ setup(
     entry_points={
         "console_scripts": [
             "demo_camera = kcf_ros.entry:demo_camera",
+            "gimbal_example = kcf_ros.entry:gimbal_example",
             "kcf = kcf_ros.entry:kcf",
             "tracker_node = kcf_ros.entry:tracker_node",
         ]

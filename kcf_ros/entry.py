@@ -89,6 +89,10 @@ def demo_camera() -> int:
     return _run_node("demo_camera")
 
 
+def gimbal_example() -> int:
+    return _run_node("gimbal_example")
+
+
 def demo() -> int:
     return _run_node("demo")
 
@@ -104,5 +108,8 @@ def kcf() -> int:
 
 
 if __name__ == "__main__":
-    programs = {program.__name__: program for program in (tracker_node, demo_camera, demo, kcf)}
+    programs = {
+        program.__name__: program
+        for program in (tracker_node, demo_camera, gimbal_example, demo, kcf)
+    }
     sys.exit(programs[sys.argv.pop(1)]())

@@ -61,6 +61,7 @@ class NodeConfig(Group):
         "the faster stream is a limit too.",
         (0, 60),
     )
+    publish_tf: bool = setting(True, "Send each pose to `/tf` too, as `<node's full name>/target`.")
     debug: DebugConfig = DebugConfig()
 
 

@@ -95,7 +95,7 @@ def main() -> None:
     run(folder, "pip", "install", "-r", TOOLS / "requirements" / f"{name}.txt")
     if has_ros:
         prepare_prefix(folder)
-        for package in ("vision_msgs", "yolo_msgs"):
+        for package in ("tf2_msgs", "vision_msgs", "yolo_msgs"):
             print(f"Generating {package}", flush=True)
             build_messages(folder, package)
         editable = ["--no-deps", "--no-build-isolation", "--use-pep517", "-e", TOOLS.parent]

@@ -66,7 +66,8 @@ def status_entry(
     return DiagnosticStatus(level=level, name=name, message=text, values=pairs)
 
 
-def status_message(header: Header, targets: Sequence[Target]) -> DiagnosticArray:
+def status_message(header: Header, targets: Sequence[Target], is_locked: bool) -> DiagnosticArray:
+    lock = {"locked": str(is_locked).lower()}
     entries = [
         status_entry(
             id,
@@ -77,9 +78,15 @@ def status_message(header: Header, targets: Sequence[Target]) -> DiagnosticArray
                 "psr": f"{result.psr:.2f}",
                 "confidence": f"{result.confidence:.3f}",
                 "class": class_id,
+                "reason": result.reason,
+                **lock,
             },
         )
         for id, class_id, result, _ in targets
     ]
-    idle = [] if entries else [status_entry("", DiagnosticStatus.OK, "IDLE", {"state": "IDLE"})]
+    idle = (
+        []
+        if entries
+        else [status_entry("", DiagnosticStatus.OK, "IDLE", {"state": "IDLE", **lock})]
+    )
     return DiagnosticArray(header=header, status=entries + idle)

@@ -18,6 +18,7 @@ from kcf_ros.core.fusion.multi_tracker import MultiTracker
 from kcf_ros.core.result import Target
 from kcf_ros.drawing import draw_response, draw_targets
 from kcf_ros.messages.pipeline import Answer
+from kcf_ros.messages.stamps import seconds
 from kcf_ros.parameters import DebugConfig
 from kcf_ros.ros.health import Health
 from kcf_ros.ros.images import to_compressed, to_message
@@ -25,10 +26,10 @@ from kcf_ros.ros.messages import status_message, targets_message
 
 
 class Output:
-    """A reliable topic of the node's own."""
+    """A reliable topic, under the node's name unless its own is absolute."""
 
     def __init__(self, node: Node, health: Health, kind: type, name: str, depth: int = 10) -> None:
-        self._health, self._name = health, f"~/{name}"
+        self._health, self._name = health, name if name.startswith("/") else f"~/{name}"
         # Each default event handler would be polled on every wake of the executor.
         events = PublisherEventCallbacks(use_default_callbacks=False)
         self._publisher = node.create_publisher(kind, self._name, depth, event_callbacks=events)
@@ -76,12 +77,16 @@ class Outputs:
         self.has_target = False
 
     def publish_targets(
-        self, header: Header, targets: Sequence[Target], positions: Mapping[str, np.ndarray]
+        self,
+        header: Header,
+        targets: Sequence[Target],
+        positions: Mapping[str, np.ndarray],
+        is_locked: bool,
     ) -> None:
         message = targets_message(header, targets, positions)
         self._detections.publish(message)
         self.has_target = bool(message.detections)
-        self._status.offer(lambda: status_message(header, targets))
+        self._status.offer(lambda: status_message(header, targets, is_locked))
         if targets:
             self._psr.offer(lambda: Float32(data=targets[0].result.psr))
 
@@ -95,7 +100,13 @@ class Outputs:
         self._image.offer(
             header,
             lambda: draw_targets(
-                frame, targets, tracker.detections, config.max_side, tracker.bystanders
+                frame,
+                targets,
+                tracker.detections,
+                config.max_side,
+                tracker.bystanders,
+                stamp=seconds(header),
+                detections_age=tracker.detections_age,
             ),
         )
         self._response.offer(header, lambda: draw_response(targets[0].result if targets else None))

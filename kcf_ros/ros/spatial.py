@@ -1,15 +1,18 @@
-"""Bearing, pose and markers, from the targets, `camera_info` and `depth`."""
+"""Angles, bearing, pose, TF frame and markers, from the targets, `camera_info` and `depth`."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, Vector3Stamped
+from geometry_msgs.msg import PoseStamped, TransformStamped, Vector3Stamped
 from rclpy.node import Node
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
+from kcf_ros.core.geometry.aim import Aim
 from kcf_ros.core.geometry.locator import Fix, Locator
 from kcf_ros.core.result import Target
 from kcf_ros.drawing import STATE_COLOURS
@@ -21,17 +24,21 @@ _DISCOVERY_CHECKS = 3  # camera_info may be found seconds after the frames
 
 
 class Spatial:
-    def __init__(self, node: Node, health: Health) -> None:
-        self._health = health
+    def __init__(self, node: Node, health: Health, publish_tf: bool) -> None:
+        self._health, self.publish_tf = health, publish_tf
+        self._target_frame = f"{node.get_fully_qualified_name().lstrip('/')}/target"
+        self._tf = Output(node, health, TFMessage, "/tf", 100)  # as tf2_ros' broadcaster
+        self._angles = Output(node, health, JointState, "angles")
         self._bearing = Output(node, health, Vector3Stamped, "bearing")
         self._pose = Output(node, health, PoseStamped, "pose")
         self._markers = Output(node, health, MarkerArray, "markers")
         self._checks_in_lack = 0
 
     def publish(self, fix: Fix, locator: Locator) -> None:
-        """A new frame's bearing, and its positions if the depth image came first."""
+        """A new frame's angles and bearing, and its positions if the depth image came first."""
         view = fix.view
         if followed := view.followed:
+            self._angles.offer(lambda: _angles(view.header, locator.aim(followed, view.bounds)))
             self._bearing.offer(lambda: _bearing(view.header, locator.ray(followed, view.bounds)))
         if fix.has_depth:
             self.publish_positions(fix)
@@ -42,9 +49,9 @@ class Spatial:
     def check(self, locator: Locator, camera_lack: str) -> None:
         """Once a second while frames come: say why there is no bearing or pose."""
         self._checks_in_lack = 0 if locator.camera else self._checks_in_lack + 1
-        is_wanted = self._bearing.is_wanted or self._pose.is_wanted
+        is_wanted = any(output.is_wanted for output in (self._angles, self._bearing, self._pose))
         if is_wanted and self._checks_in_lack >= _DISCOVERY_CHECKS:
-            self._health.warn(f"no bearing or pose: {camera_lack}")
+            self._health.warn(f"no angles, bearing or pose: {camera_lack}")
         if locator.pairing.is_failing:
             self._health.warn(
                 "no pose: no depth image has a stamp within "
@@ -57,7 +64,23 @@ class Spatial:
         view, positions = fix.view, fix.positions
         if view.followed and (position := positions.get(view.followed.id)) is not None:
             self._pose.offer(lambda: _pose(view.header, position))
+            if self.publish_tf:
+                self._tf.offer(lambda: self._transform(view.header, position))
         self._markers.offer(lambda: _markers(view.header, view.targets, positions))
+
+    def _transform(self, header: Header, position: np.ndarray) -> TFMessage | None:
+        if not header.frame_id:  # every listener would log an error for each frame
+            self._health.warn("no TF frame for the target: the images have no frame_id")
+            return None
+        transform = TransformStamped(header=header, child_frame_id=self._target_frame)
+        set_vector(transform.transform.translation, position)
+        return TFMessage(transforms=[transform])
+
+
+def _angles(header: Header, aim: Aim | None) -> JointState | None:
+    if aim is None:
+        return None
+    return JointState(header=header, name=["pan", "tilt"], position=aim.angles, velocity=aim.rates)
 
 
 def _bearing(header: Header, ray: np.ndarray | None) -> Vector3Stamped | None:

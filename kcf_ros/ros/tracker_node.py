@@ -20,6 +20,7 @@ from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
 from kcf_ros.messages.pipeline import Answer, Pipeline
 from kcf_ros.parameters import NODE_NAME, Parameters
+from kcf_ros.ros.event_log import EventLog
 from kcf_ros.ros.health import Health
 from kcf_ros.ros.inputs import Input
 from kcf_ros.ros.outputs import Outputs
@@ -42,11 +43,13 @@ class TrackerNode(LifecycleNode):
         self._outputs = Outputs(self, health)
         parameters = ParameterServer(self, health.contain("a setting")(self._reconfigure)).current
         self._config = parameters.node
-        self._spatial = Spatial(self, health)
+        self._spatial = Spatial(self, health, parameters.node.publish_tf)
+        self._events = EventLog(self.get_logger().info)
         self._pipeline = Pipeline(
             parameters,
             warn=health.warn,
             on_fault=health.note_error,
+            on_event=self._events.add,
             on_answer=self._publish,
             on_late_fix=self._spatial.publish_positions,
         )
@@ -133,13 +136,14 @@ class TrackerNode(LifecycleNode):
         self._pipeline.interrupt()
         if self._outputs.has_target:
             header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
-            self._outputs.publish_targets(header, [], {})
+            self._outputs.publish_targets(header, [], {}, self._pipeline.tracker.is_locked)
             self._spatial.withdraw(header)
 
     def _reconfigure(self, parameters: Parameters) -> None:
         old, new = self._config, parameters.node
         self._config = new
         self._pipeline.configure(parameters)
+        self._spatial.publish_tf = new.publish_tf
         inputs = ("image_transport", "image_reliability", "image_geometry")
         if self._inputs and any(getattr(old, name) != getattr(new, name) for name in inputs):
             self._unsubscribe()
@@ -163,7 +167,8 @@ class TrackerNode(LifecycleNode):
 
     def _publish(self, answer: Answer) -> None:
         header, _, targets, fix = answer
-        self._outputs.publish_targets(header, targets, fix.positions if fix else {})
+        positions = fix.positions if fix else {}
+        self._outputs.publish_targets(header, targets, positions, self._pipeline.tracker.is_locked)
         if fix:
             self._spatial.publish(fix, self._pipeline.locator)
 
@@ -188,6 +193,7 @@ class TrackerNode(LifecycleNode):
             subscription.refresh()
 
     def _report(self) -> None:
+        self._events.tick(time.monotonic())
         for subscription in self._inputs:
             if mismatch := subscription.mismatch():
                 self._health.warn(mismatch)

@@ -1,5 +1,5 @@
 # Builds one folder of message definitions: cmake -DPACKAGE=vision_msgs, from a copy made by
-# setup_ros.py, which adds the package.xml that rosidl wants.
+# make_environment.py, which adds the package.xml that rosidl wants.
 cmake_minimum_required(VERSION 3.20)
 project(${PACKAGE})
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from kcf_ros.core.fusion.pursuit import COVERED, Standing
+from kcf_ros.core.geometry.aim import Aim, aim_at
 from kcf_ros.core.geometry.camera import Camera
 from kcf_ros.core.geometry.depth import Depth, target_depth
 from kcf_ros.core.geometry.pairing import Pairing
@@ -34,15 +34,11 @@ class View(NamedTuple):
 
     def hiding(self, ids: Collection[str]) -> View:
         """With these targets LOST, as the tracker will have them from the next frame on."""
-
-        def hide(target: Target) -> Target:
-            lost = dataclasses.replace(
-                target.result, state=State.LOST, confidence=0.0, reason=COVERED
-            )
-            return target._replace(result=lost)
-
         return self._replace(
-            targets=[hide(target) if target.id in ids else target for target in self.targets],
+            targets=[
+                target._replace(result=target.result.lost(COVERED)) if target.id in ids else target
+                for target in self.targets
+            ],
             followed=None if self.followed and self.followed.id in ids else self.followed,
         )
 
@@ -62,6 +58,9 @@ class Locator:
 
     def ray(self, target: Target, bounds: Box) -> np.ndarray | None:
         return self.camera.ray(*target.result.box.centre, bounds) if self.camera else None
+
+    def aim(self, target: Target, bounds: Box) -> Aim | None:
+        return aim_at(self.camera, target.result, bounds) if self.camera else None
 
     def add_view(self, view: View) -> Fix:
         pair = self.pairing.add_frame(view.stamp, view)
@@ -84,14 +83,19 @@ class Locator:
         for target in view.targets:
             gate, result = self._gates[target.id], target.result
             is_tracking = result.state is State.TRACKING
-            if not (is_tracking or result.reason in _WITHHELD):
+            is_held = is_tracking or result.reason in _WITHHELD
+            if not is_held:
                 gate.note_doubt()
-            elif (place := self._measure(target, view.bounds, depth)) is not None:
-                metres, size = float(place[2]), math.sqrt(result.box.area / view.bounds.area)
-                if not gate.admits(metres, size, view.clock):
-                    covered += [target.id] if gate.is_nearer(metres) else []
-                elif is_tracking:
-                    positions[target.id] = place
+            if not is_held and result.state is State.LOST:
+                continue
+            if (place := self._measure(target, view.bounds, depth)) is None:
+                continue
+            metres, size = float(place[2]), math.sqrt(result.box.area / view.bounds.area)
+            # A doubtful box is published too, so it can be covered. But it sets no distance.
+            if not (gate.admits if is_held else gate.is_plausible)(metres, size, view.clock):
+                covered += [target.id] if gate.is_nearer(metres) else []
+            elif is_tracking:
+                positions[target.id] = place
         return Fix(view.hiding(covered), positions, covered=covered)
 
     def _measure(self, target: Target, bounds: Box, depth: Depth) -> np.ndarray | None:

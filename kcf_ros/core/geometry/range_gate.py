@@ -25,13 +25,18 @@ class RangeGate:
         self._refusing_since = math.inf
 
     def admits(self, metres: float, apparent_size: float, clock: float) -> bool:
-        reading = _Reading(metres, metres * apparent_size, clock)
-        if self._last and not _can_follow(self._last, reading):
+        if not self.is_plausible(metres, apparent_size, clock):
             self._refusing_since = min(self._refusing_since, clock)
             if clock - self._refusing_since < _INSIST_SECONDS:
                 return False
-        self._last, self._refusing_since = reading, math.inf
+        self._last = _Reading(metres, metres * apparent_size, clock)
+        self._refusing_since = math.inf
         return True
+
+    def is_plausible(self, metres: float, apparent_size: float, clock: float) -> bool:
+        """Whether the target can have got there. Unlike `admits`, it remembers nothing."""
+        reading = _Reading(metres, metres * apparent_size, clock)
+        return self._last is None or _can_follow(self._last, reading)
 
     def is_nearer(self, metres: float) -> bool:
         """Than the last distance that was admitted."""
