@@ -6,8 +6,11 @@ receiving its answer. All but the plain wrapper get the node's allocator and thr
 
 import argparse
 import itertools
+import os
 import sys
+import tempfile
 import time
+from pathlib import Path
 from typing import Any
 
 from kcf_ros.entry import prepare_process
@@ -32,6 +35,8 @@ from kcf_ros.ros.messages import detection_message
 
 SIZES = {"VGA": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080)}
 PERIOD = 1 / 30
+PROFILE = Path(__file__).resolve().parent.parent / "config/fastdds_large_images.xml"
+ROLES = "echo", "plain wrapper", "tuned wrapper", "node", "node, watched"
 CLIP = 60  # frames with the target in plain view, played back and forth
 
 
@@ -67,19 +72,21 @@ def back_and_forth(items: list[Any], count: int) -> list[Any]:
     return list(itertools.islice(itertools.cycle(items + items[-2:0:-1]), count))
 
 
-def tracker_time(images: list[np.ndarray], box: Box, count: int) -> float:
-    """The median of `Tracker.update` at the camera's pace, at which caches go cold."""
+def tracker_time(images: list[np.ndarray], box: Box, count: int, pause: float) -> float:
+    """The median of `Tracker.update`. In a pause between frames, the caches go cold."""
     tracker, times = Tracker(), []
     tracker.init(images[0], box)
     for image in back_and_forth(images, count):
-        time.sleep(PERIOD)
+        if pause:
+            time.sleep(pause)
         started = time.perf_counter()
         tracker.update(image)
         times.append(time.perf_counter() - started)
     return float(np.median(times)) * 1e3
 
 
-def measure(role: str, messages: list[Image], box: Box, count: int) -> str:
+def measure(role: str, messages: list[Image], box: Box, count: int) -> tuple[float, str]:
+    """The median latency, and the table's cells."""
     with Rig() as rig:
         is_ours = role.startswith("node")
         rig.launch(program=NODE if is_ours else [sys.executable, __file__, "--serve", role])
@@ -122,7 +129,7 @@ def measure(role: str, messages: list[Image], box: Box, count: int) -> str:
         rig.spin(0.3)
         median, worst = np.percentile(latencies, (50, 99)) * 1e3
         memory = rig.process.memory_info().rss / 1e6
-        return (
+        return median, (
             f"{len(latencies) / count:.1%} | {median:.2f} | {worst:.2f} | {cpu * 1e3:.2f} | "
             f"{memory:.0f}"
         )
@@ -146,28 +153,51 @@ def footprint(message: Image, box: Box) -> str:
     return f"first answer {first:.2f} s, {memory:.0f} MB without a history, idle CPU {idle:.1%}"
 
 
+def use_profile(folder: str) -> None:
+    """The shipped one for this process and its children, with its UDP kept on loopback."""
+    udp, path = "<type>UDPv4</type>", Path(folder, PROFILE.name)
+    loopback = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
+    path.write_text(PROFILE.read_text().replace(udp, udp + loopback))
+    for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"):
+        os.environ[name] = str(path)
+
+
+def report(sizes: list[str], count: int, is_short: bool) -> None:
+    notes = []
+    print("| size | process | answered | median ms | p99 ms | CPU ms | MB |\n" + "|---" * 7 + "|")
+    for name in sizes:
+        scene = builtin_scene(*SIZES[name])
+        images, box = list(itertools.islice(scene.frames(), CLIP)), scene.first_label()[1]
+        messages = [to_message(image, header_at(0)) for image in images]
+        medians = {}
+        for role in ("echo", "node") if is_short else ROLES:
+            medians[role], cells = measure(role, messages, box, count)
+            print(f"| {name} | {role} | {cells} |", flush=True)
+        hot, paced = (tracker_time(images, box, 2 * CLIP, pause) for pause in (0, PERIOD))
+        notes.append(
+            f"{name}: the tracker alone {hot:.2f} ms back to back and {paced:.2f} ms at 30 Hz; the "
+            f"node takes {medians['node'] / (medians['echo'] + hot):.2f} times echo plus the first"
+        )
+        if not is_short:
+            notes.append(f"{name}: {footprint(messages[0], box)}")
+    print("", *notes, sep="\n")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=300)
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=SIZES)
+    parser.add_argument("--sizes", nargs="+", choices=SIZES)
+    parser.add_argument("--profile", action="store_true", help="use the large-image profile")
+    parser.add_argument("--short", action="store_true", help="echo and node, at VGA and 1080p")
     parser.add_argument("--serve", help=argparse.SUPPRESS)
     arguments, _ = parser.parse_known_args()
     if arguments.serve:
         return serve(arguments.serve)
-    notes = []
-    print("| size | process | answered | median ms | p99 ms | CPU ms | MB |\n" + "|---" * 7 + "|")
-    for name in arguments.sizes:
-        scene = builtin_scene(*SIZES[name])
-        images, box = list(itertools.islice(scene.frames(), CLIP)), scene.first_label()[1]
-        messages = [to_message(image, header_at(0)) for image in images]
-        for role in ("echo", "plain wrapper", "tuned wrapper", "node", "node, watched"):
-            print(
-                f"| {name} | {role} | {measure(role, messages, box, arguments.frames)} |",
-                flush=True,
-            )
-        own = tracker_time(images, box, 2 * CLIP)
-        notes.append(f"{name}: the tracker alone {own:.2f} ms, {footprint(messages[0], box)}")
-    print("", *notes, sep="\n")
+    sizes = arguments.sizes or (["VGA", "1080p"] if arguments.short else [*SIZES])
+    with tempfile.TemporaryDirectory() as folder:
+        if arguments.profile:
+            use_profile(folder)
+        report(sizes, arguments.frames, arguments.short)
 
 
 if __name__ == "__main__":
