@@ -10,7 +10,6 @@ import os
 import sys
 import tempfile
 import time
-from pathlib import Path
 from typing import Any
 
 from kcf_ros.entry import prepare_process
@@ -30,12 +29,12 @@ from kcf_ros.messages.boxes import to_box
 from kcf_ros.messages.images import to_array
 from kcf_ros.messages.stamps import seconds
 from kcf_ros.offline.peers import REFERENCE, Peer
+from kcf_ros.ros.demo import large_images_on_loopback
 from kcf_ros.ros.images import to_message
 from kcf_ros.ros.messages import detection_message
 
 SIZES = {"VGA": (640, 480), "720p": (1280, 720), "1080p": (1920, 1080)}
 PERIOD = 1 / 30
-PROFILE = Path(__file__).resolve().parent.parent / "config/fastdds_large_images.xml"
 ROLES = "echo", "plain wrapper", "tuned wrapper", "node", "node, watched"
 CLIP = 60  # frames with the target in plain view, played back and forth
 
@@ -153,15 +152,6 @@ def footprint(message: Image, box: Box) -> str:
     return f"first answer {first:.2f} s, {memory:.0f} MB without a history, idle CPU {idle:.1%}"
 
 
-def use_profile(folder: str) -> None:
-    """The shipped one for this process and its children, with its UDP kept on loopback."""
-    udp, path = "<type>UDPv4</type>", Path(folder, PROFILE.name)
-    loopback = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
-    path.write_text(PROFILE.read_text().replace(udp, udp + loopback))
-    for name in ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE"):
-        os.environ[name] = str(path)
-
-
 def report(sizes: list[str], count: int, is_short: bool) -> None:
     notes = []
     print("| size | process | answered | median ms | p99 ms | CPU ms | MB |\n" + "|---" * 7 + "|")
@@ -196,7 +186,7 @@ def main() -> None:
     sizes = arguments.sizes or (["VGA", "1080p"] if arguments.short else [*SIZES])
     with tempfile.TemporaryDirectory() as folder:
         if arguments.profile:
-            use_profile(folder)
+            os.environ.update(large_images_on_loopback(folder))
         report(sizes, arguments.frames, arguments.short)
 
 

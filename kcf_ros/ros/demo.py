@@ -6,6 +6,10 @@ import os
 import signal
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
+
+_PROFILE = Path(__file__).resolve().parents[2] / "config/fastdds_large_images.xml"  # in a checkout
 
 
 def private_network() -> dict[str, str]:
@@ -19,8 +23,21 @@ def private_network() -> dict[str, str]:
     return {**settings, "ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
 
 
+def large_images_on_loopback(folder: str) -> dict[str, str]:
+    """Environment variables for the shipped profile, copied to a folder with its UDP confined."""
+    udp, path = "<type>UDPv4</type>", Path(folder, _PROFILE.name)
+    loopback = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
+    path.write_text(_PROFILE.read_text().replace(udp, udp + loopback))
+    return {f"{name}_DEFAULT_PROFILES_FILE": str(path) for name in ("FASTRTPS", "FASTDDS")}
+
+
 def main() -> int:
-    environment = {**os.environ, **private_network()}
+    # Without the profile, a frame that overflows the shared memory waits seconds for its repair.
+    with tempfile.TemporaryDirectory() as folder:
+        return _play({**os.environ, **private_network(), **large_images_on_loopback(folder)})
+
+
+def _play(environment: dict[str, str]) -> int:
     program = [sys.executable, "-m", "kcf_ros.entry"]
     node = subprocess.Popen(
         [

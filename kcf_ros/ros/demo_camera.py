@@ -45,6 +45,7 @@ class DemoCamera(Node):
         sequence: Sequence,
         start: tuple[int, Box] | None,
         loop: bool,
+        is_fast: bool,
         record: Callable[[np.ndarray], None] | None,
     ) -> None:
         super().__init__("demo_camera")
@@ -62,11 +63,11 @@ class DemoCamera(Node):
         self._boxes: dict[int, Box | None] = {}
         self._index, self._state = -1, ""
         self.is_done = False
-        script = self._play()
-        self.create_timer(1 / sequence.rate, lambda: next(script, None))
+        self._script, self._is_fast = self._play(), is_fast
+        self.create_timer(1 / sequence.rate, lambda: next(self._script, None))
 
     def _play(self) -> Iterator[None]:
-        """The whole run. Each `yield` waits for one frame period."""
+        """The whole run. Each `yield` waits for one frame period or, if fast, for an answer."""
         deadline = time.monotonic() + _CONNECT_SECONDS
         publishers = self._images, self._picks, self._detector
         while not all(publisher.get_subscription_count() for publisher in publishers):
@@ -112,6 +113,8 @@ class DemoCamera(Node):
     def _on_answer(self, message: Detection2DArray) -> None:
         if (index := self._sent.pop(seconds(message.header), None)) is not None:
             self._boxes[index] = to_box(message.detections[0].bbox) if message.detections else None
+            if self._is_fast:
+                next(self._script, None)
 
     def _on_status(self, message: DiagnosticArray) -> None:
         status = message.status[0]
@@ -154,7 +157,9 @@ def main() -> int:
     parser.add_argument("--source", help="a sequence folder, a video or a webcam's number")
     parser.add_argument("--box", help="x,y,w,h of the target in the first frame")
     parser.add_argument("--video", type=Path, help="record the tracker's debug views")
-    parser.add_argument("--loop", action="store_true", help="play until stopped")
+    pace = parser.add_mutually_exclusive_group()
+    pace.add_argument("--loop", action="store_true", help="play until stopped")
+    pace.add_argument("--fast", action="store_true", help="play as fast as the tracker answers")
     arguments = parser.parse_args(remove_ros_args()[1:])
     cameras: list[DemoCamera] = []
 
@@ -171,7 +176,7 @@ def main() -> int:
             start = sequence.first_label()
         check_outputs([arguments.video], sequence.files)
         record = arguments.video and files.enter_context(video_file(arguments.video, sequence.rate))
-        cameras.append(DemoCamera(sequence, start, arguments.loop, record))
+        cameras.append(DemoCamera(sequence, start, arguments.loop, arguments.fast, record))
         return cameras[0]
 
     with contextlib.ExitStack() as files:

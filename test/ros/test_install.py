@@ -140,7 +140,7 @@ def test_the_demo_launch_file_tracks(rig, sourced):
 
 
 def demo(folder, *arguments):
-    command = [sys.executable, "-m", "kcf_ros.entry", "demo", *arguments]
+    command = [sys.executable, "-m", "kcf_ros.entry", "demo", "--fast", *arguments]
     return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=120)
 
 
