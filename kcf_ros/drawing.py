@@ -154,6 +154,8 @@ def _label(
         round(4 * unit),
     )
     text = text.encode("ascii", "replace").decode()  # all that OpenCV 4's font has
+    (width, _), _ = cv2.getTextSize(text, font, scale, thickness)
+    scale *= min(max(image.shape[1] - 2 * margin, width / 2) / width, 1)  # a long reason must fit
     (width, height), _ = cv2.getTextSize(text, font, scale, thickness)
     width, height = width + 2 * margin, height + 2 * margin
     right, bottom = max(image.shape[1] - width, 0), max(image.shape[0] - height, 0)
@@ -161,6 +163,7 @@ def _label(
     if beside:
         x, y, across, down = map(round, beside)
         places = [(x, y - height - 1), (x, y + down + 2), (x + across + 2, y), (x - width - 2, y)]
+        places.append((x, max(y, 0) + height + 1))  # inside a search area that fills the image
     plates = [Box(min(max(x, 0), right), min(max(y, 0), bottom), width, height) for x, y in places]
     plate = min(plates, key=lambda plate: sum(plate.intersection(box).area for box in avoid))
     x, y = round(plate.x), round(plate.y) + height
