@@ -2,6 +2,7 @@ import io
 import json
 import math
 import struct
+import tracemalloc
 import zlib
 from pathlib import Path
 
@@ -62,6 +63,38 @@ def test_every_encoding_reads_as_the_picture(encoding, padding, big_endian):
         )
     else:
         assert np.abs(patch.astype(int) - expected).mean() < 2
+
+
+@pytest.mark.parametrize("angle", [0, 0.6, -2.0])
+@pytest.mark.parametrize("size", [(72, 48), (18, 12)], ids=["dense", "sparse"])
+@pytest.mark.parametrize("encoding", COLOUR + GREY)
+def test_every_encoding_reads_turned(encoding, size, angle):
+    image = cv2.GaussianBlur(scene(HOME), (0, 0), 3)
+    image[:20, :20] = 255
+    region = Box.around(124, 108, 72, 48)
+    upright = cv2.warpAffine(
+        image, cv2.getRotationMatrix2D((123.5, 107.5), math.degrees(angle), 1), (320, 240)
+    )
+    expected = cv2.resize(upright[84:132, 88:160], size, interpolation=cv2.INTER_AREA)
+    patch = to_frame(encode(image, encoding, padding=2)).turned(angle).sample(region, *size)
+    if encoding in GREY:
+        grey = cv2.cvtColor(expected, cv2.COLOR_BGR2GRAY)
+        assert np.corrcoef(patch[..., 0].flat, grey.flat)[0, 1] > 0.99
+    else:
+        assert np.abs(patch.astype(int) - expected).mean() < 4
+
+
+@pytest.mark.parametrize("size", [(1920, 1080), (1919, 1079)])
+def test_a_thumbnail_of_a_bayer_frame_does_not_demosaic_it(size):
+    image = scene(size=size)
+    frame = to_frame(encode(image, "bayer_grbg8"))
+    tracemalloc.start()
+    thumbnail, light = frame.sample(frame.bounds, 96, 64), frame.light
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < frame.nbytes / 8
+    assert light.level == pytest.approx(image.mean(), abs=3) and not light.is_grey
+    assert thumbnail.mean(axis=(0, 1)) == pytest.approx(image.mean(axis=(0, 1)), abs=1)
 
 
 def test_nv12_with_the_chroma_counted_in_its_step():

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import re
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import Point
 from rig import header_at
-from ros_support import COLOUR, GREY, detections, encode, overlap, start
+from ros_support import COLOUR, GREY, detections, encode, overlap, start, values
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Float32
 from std_srvs.srv import Trigger
@@ -20,6 +21,7 @@ from kcf_ros.core.settings.presets import TUNED
 from kcf_ros.drawing import STATE_COLOURS
 from kcf_ros.messages.boxes import to_box
 from kcf_ros.messages.images import to_array
+from kcf_ros.messages.stamps import seconds
 from kcf_ros.ros.messages import box_message, detection_message
 from support import HOME, ROOT, scene, walk
 
@@ -44,6 +46,14 @@ def test_every_frame_is_answered_through_pick_loss_recovery_and_reset(node):
         state for state, _ in itertools.groupby(message.status[0].message for message in status)
     ]
     assert states == ["IDLE", "TRACKING", "UNCERTAIN", "LOST", "TRACKING", "IDLE"]
+    entries = [values(message.status[0]) for message in status]
+    for entry in entries:
+        assert bool(entry.get("reason")) == (entry["state"] in ("UNCERTAIN", "LOST"))
+        assert entry["locked"] == ("false" if entry["state"] == "IDLE" else "true")
+    lines = re.findall(rf"target {first.id} (\w+) at stamp ([\d.]+): (.+)", node.log)
+    assert [kind for kind, *_ in lines] == ["picked", "lost", "recovered", "dropped"]
+    lost = next(message for message in status if message.status[0].message == "LOST")
+    assert lines[1][1:] == (f"{seconds(lost.header):.3f}", values(lost.status[0])["reason"])
     assert max(value.data for value in psr) > 3 * min(value.data for value in psr)
 
 

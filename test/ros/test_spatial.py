@@ -9,6 +9,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rig import header_at
 from ros_support import health, start
 from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
+from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from kcf_ros import Box
@@ -73,7 +74,7 @@ def test_bearing_pose_and_markers(rig, encoding, qos):
     rig.launch().connect()
     rig.publisher("depth", Image, qos)
     bearings, poses = rig.listen("~/bearing", Vector3Stamped), rig.listen("~/pose", PoseStamped)
-    markers = rig.listen("~/markers", MarkerArray)
+    markers, frames = rig.listen("~/markers", MarkerArray), rig.listen("/tf", TFMessage)
     if encoding == "16UC1":
         rig.node.create_timer(0.05, lambda: calibration.publish(INFO))
     image = scene(BOX)
@@ -92,6 +93,15 @@ def test_bearing_pose_and_markers(rig, encoding, qos):
         poses[-1].pose
     ]
 
+    (frame,) = rig.wait(lambda: frames, "a TF frame")[0].transforms
+    assert frame.child_frame_id == f"{rig.namespace[1:]}/kcf_tracker/target"
+    assert frame.header == answer.header and frame.transform.rotation.w == 1
+    assert (array(frame.transform.translation) == array(poses[-1].pose.position)).all()
+    assert rig.set({"publish_tf": False}).successful
+    rig.tell("depth", depth_message(rig.stamp + 1 / 30, encoding, 2.0))
+    answer = rig.show(image)
+    rig.wait(lambda: poses[-1].header == answer.header, "a pose without a TF frame")
+
     poses.clear()
     rig.show(image, rig.stamp + 1)  # the depth is stale
     rig.tell("depth", depth_message(rig.stamp + 1 / 30, encoding, 0))  # only the wall is valid
@@ -99,6 +109,7 @@ def test_bearing_pose_and_markers(rig, encoding, qos):
     assert answer.detections[0].results[0].pose.pose.position.z == 0
     rig.wait(lambda: markers[-1].markers[0].header == answer.header, "the markers")
     rig.spin(0.2)
+    assert len(frames) == 1
     assert not poses and [marker.action for marker in markers[-1].markers] == [Marker.DELETEALL]
 
 
