@@ -137,15 +137,29 @@ def restarts(is_short: bool) -> str:
         rig.launch({"detector.confirm_timeout": 1}).connect()
         running = {role: helper(rig, role) for role in ("camera", "detector")}
         rig.wait(lambda: rig.answers and follows(rig.answers[-1]), "a target")
-        for role in list(running) * (1 if is_short else 3):
-            running[role].kill()
-            rig.wait(lambda: not rig.answers[-1].detections, f"no target without a {role}")
-            started, running[role] = time.monotonic(), helper(rig, role)
-            rig.wait(lambda: follows(rig.answers[-1]), f"the target with a new {role}")
+        ids = {rig.answers[-1].detections[0].id}
+        for _ in range(1 if is_short else 3):
+            running["camera"].kill()
+            rig.wait(lambda: not rig.answers[-1].detections, "no target without a camera")
+            started, running["camera"] = time.monotonic(), helper(rig, "camera")
+            rig.wait(lambda: follows(rig.answers[-1]), "the target with a new camera")
             delays.append(time.monotonic() - started)
+            # Silence is no denial: the tracker goes on alone, well past confirm_timeout.
+            running["detector"].kill()
+            rig.answers.clear()
+            rig.spin(4)
+            assert rig.answers and all(map(follows, rig.answers)), rig.log
+            ids |= {answer.detections[0].id for answer in rig.answers}
+            assert len(ids) == 1, rig.log
+            running["detector"] = helper(rig, "detector")
+        assert rig.call("~/reset", Trigger).success
+        rig.wait(
+            lambda: follows(rig.answers[-1]) and rig.answers[-1].detections[0].id not in ids,
+            "the new detector to start a target",
+        )
     return (
-        f"{len(delays)} kills: the target is withdrawn, and back within {max(delays):.1f} s of "
-        "the restart"
+        f"{2 * len(delays)} kills: the target outlasts its detector; without a camera it is "
+        f"withdrawn, and back within {max(delays):.1f} s of the restart"
     )
 
 
