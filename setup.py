@@ -32,12 +32,14 @@ setup(
         "tqdm",
     ],
     extras_require={
+        "bags": ["rosbags"],
         "peers": ["opencv-contrib-python-headless", "trackers>=2.6"],
         "test": ["hypothesis", "psutil", "pytest"],
     },
     entry_points={
         "console_scripts": [
             "demo_camera = kcf_ros.entry:demo_camera",
+            "gimbal_example = kcf_ros.entry:gimbal_example",
             "kcf = kcf_ros.entry:kcf",
             "tracker_node = kcf_ros.entry:tracker_node",
         ]

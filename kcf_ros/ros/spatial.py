@@ -1,122 +1,86 @@
-"""Bearing, pose and markers, from the targets, `camera_info` and `depth`."""
+"""Angles, bearing, pose, TF frame and markers, from the targets, `camera_info` and `depth`."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
-from geometry_msgs.msg import PoseStamped, Vector3Stamped
+from geometry_msgs.msg import PoseStamped, TransformStamped, Vector3Stamped
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
+from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
-from kcf_ros.core.fusion.history import Moment
-from kcf_ros.core.geometry.depth import Depth
-from kcf_ros.core.geometry.following import Following
-from kcf_ros.core.geometry.locator import Fix, Locator, View
+from kcf_ros.core.geometry.aim import Aim
+from kcf_ros.core.geometry.locator import Fix, Locator
 from kcf_ros.core.result import Target
 from kcf_ros.drawing import STATE_COLOURS
-from kcf_ros.messages.calibration import is_calibrated, to_camera
-from kcf_ros.messages.stamps import seconds
-from kcf_ros.parameters import Parameters
 from kcf_ros.ros.health import Health
-from kcf_ros.ros.images import to_array
 from kcf_ros.ros.messages import set_vector
 from kcf_ros.ros.outputs import Output
 
-_METRES = {"16UC1": 0.001, "mono16": 0.001, "32FC1": 1.0}
 _DISCOVERY_CHECKS = 3  # camera_info may be found seconds after the frames
 
 
 class Spatial:
-    """`cover` is called with the id of each target that has something nearer in its box."""
-
-    def __init__(
-        self, node: Node, health: Health, parameters: Parameters, cover: Callable[[str], None]
-    ) -> None:
-        self._health, self._cover = health, cover
+    def __init__(self, node: Node, health: Health, publish_tf: bool) -> None:
+        self._health, self.publish_tf = health, publish_tf
+        self._target_frame = f"{node.get_fully_qualified_name().lstrip('/')}/target"
+        self._tf = Output(node, health, TFMessage, "/tf", 100)  # as tf2_ros' broadcaster
+        self._angles = Output(node, health, JointState, "angles")
         self._bearing = Output(node, health, Vector3Stamped, "bearing")
         self._pose = Output(node, health, PoseStamped, "pose")
         self._markers = Output(node, health, MarkerArray, "markers")
-        self._following = Following()
-        self._locator = Locator(parameters.node.depth_max_age)
-        self._lack = "no camera_info has come"
         self._checks_in_lack = 0
-        self.configure(parameters)
 
-    def configure(self, parameters: Parameters) -> None:
-        self._locator.pairing.max_gap = parameters.node.depth_max_age
-        self._silence = parameters.fusion.detector.patience
-
-    def set_camera(self, info: CameraInfo, is_rectified: bool) -> None:
-        self._locator.camera = None  # a stale calibration would give wrong bearings
-        self._lack = "camera_info is not usable"
-        if is_calibrated(info, is_rectified):
-            self._locator.camera = to_camera(info, is_rectified)
-        else:
-            self._lack = "camera_info says that the camera is not calibrated"
-
-    def locate(self, header: Header, moment: Moment, targets: Sequence[Target]) -> Fix:
-        followed = self._following.choose(targets, moment.clock, self._silence)
-        bounds = moment.frame.bounds
-        fix = self._locator.add_view(
-            View(header, moment.stamp, moment.clock, bounds, targets, followed)
-        )
-        self._report_covers(fix)
-        return fix
-
-    def publish(self, fix: Fix) -> None:
-        """A new frame's bearing, and its positions if the depth image came first."""
+    def publish(self, fix: Fix, locator: Locator) -> None:
+        """A new frame's angles and bearing, and its positions if the depth image came first."""
         view = fix.view
         if followed := view.followed:
-            self._bearing.offer(
-                lambda: _bearing(view.header, self._locator.ray(followed, view.bounds))
-            )
+            self._angles.offer(lambda: _angles(view.header, locator.aim(followed, view.bounds)))
+            self._bearing.offer(lambda: _bearing(view.header, locator.ray(followed, view.bounds)))
         if fix.has_depth:
-            self._publish_positions(fix)
-
-    def add_depth(self, message: Image) -> None:
-        if message.encoding not in _METRES:
-            raise ValueError(f"encoding {message.encoding!r:.40} must be 16UC1 (mm) or 32FC1 (m)")
-        depth = Depth(to_array(message), _METRES[message.encoding])
-        if fix := self._locator.add_depth(seconds(message.header), depth):
-            self._report_covers(fix)
-            self._publish_positions(fix)
-
-    def forget(self, id: str) -> None:
-        self._locator.forget(id)
-
-    def interrupt(self) -> None:
-        """The frames so far no longer hold, so a late depth image must not bring them a pose."""
-        self._locator.pairing.clear()
+            self.publish_positions(fix)
 
     def withdraw(self, header: Header) -> None:
         self._markers.offer(lambda: _markers(header, [], {}))
 
-    def check(self) -> None:
+    def check(self, locator: Locator, camera_lack: str) -> None:
         """Once a second while frames come: say why there is no bearing or pose."""
-        self._checks_in_lack = 0 if self._locator.camera else self._checks_in_lack + 1
-        is_wanted = self._bearing.is_wanted or self._pose.is_wanted
+        self._checks_in_lack = 0 if locator.camera else self._checks_in_lack + 1
+        is_wanted = any(output.is_wanted for output in (self._angles, self._bearing, self._pose))
         if is_wanted and self._checks_in_lack >= _DISCOVERY_CHECKS:
-            self._health.warn(f"no bearing or pose: {self._lack}")
-        if self._locator.pairing.is_failing:
+            self._health.warn(f"no angles, bearing or pose: {camera_lack}")
+        if locator.pairing.is_failing:
             self._health.warn(
                 "no pose: no depth image has a stamp within "
-                f"{self._locator.pairing.tolerance * 1e3:.0f} ms of a frame's; synchronise the two "
+                f"{locator.pairing.tolerance * 1e3:.0f} ms of a frame's; synchronise the two "
                 "streams, or raise depth_max_age"
             )
-            self.interrupt()  # count anew, so that the warning ends with the depth stream
+            locator.pairing.clear()  # count anew, so that the warning ends with the depth stream
 
-    def _report_covers(self, fix: Fix) -> None:
-        for id in fix.covered:
-            self._cover(id)
-
-    def _publish_positions(self, fix: Fix) -> None:
+    def publish_positions(self, fix: Fix) -> None:
         view, positions = fix.view, fix.positions
         if view.followed and (position := positions.get(view.followed.id)) is not None:
             self._pose.offer(lambda: _pose(view.header, position))
+            if self.publish_tf:
+                self._tf.offer(lambda: self._transform(view.header, position))
         self._markers.offer(lambda: _markers(view.header, view.targets, positions))
+
+    def _transform(self, header: Header, position: np.ndarray) -> TFMessage | None:
+        if not header.frame_id:  # every listener would log an error for each frame
+            self._health.warn("no TF frame for the target: the images have no frame_id")
+            return None
+        transform = TransformStamped(header=header, child_frame_id=self._target_frame)
+        set_vector(transform.transform.translation, position)
+        return TFMessage(transforms=[transform])
+
+
+def _angles(header: Header, aim: Aim | None) -> JointState | None:
+    if aim is None:
+        return None
+    return JointState(header=header, name=["pan", "tilt"], position=aim.angles, velocity=aim.rates)
 
 
 def _bearing(header: Header, ray: np.ndarray | None) -> Vector3Stamped | None:
