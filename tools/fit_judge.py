@@ -74,15 +74,15 @@ def watch(preset: str, shots: Iterable[Shot], is_teaching: bool) -> Iterator[tup
                 continue
             seconds, before = stamp - before, stamp
             for verdict in verdicts:
-                overlap = verdict.location.box.iou(label) if shown > 0.2 else 0.0
-                is_right = overlap > 0.3 and shown > 0.55
+                overlap = verdict.location.box.iou(label) if shown > 0.4 else 0.0
+                is_right = overlap > 0.3 and shown > 0.65
                 is_reported = result.state is State.TRACKING and verdict.chance == result.confidence
                 if verdict.chance and verdict.look and (is_right or overlap < 0.12):
                     yield verdict.evidence, verdict.chance, is_right, is_reported, seconds
             if result.confidence >= RULES.sure:
                 is_right = shown > 0.2 and result.box.iou(label) > 0.2
                 wrong_for = 0.0 if is_right else wrong_for + seconds
-            if is_teaching and wrong_for > RULES.keep_interval:
+            if is_teaching and wrong_for > 3 * RULES.keep_interval:
                 return  # its memory now holds something else, so the evidence means nothing
 
 

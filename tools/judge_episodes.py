@@ -42,11 +42,15 @@ def plain(random: Random, whole: Clip, other: Clip) -> Iterator[Shot]:
         yield Shot(index / clip.rate, clip.images[index], label, float(not math.isnan(label.x)))
 
 
-def passer(random: Random, whole: Clip, other: Clip) -> Iterator[Shot]:
+def passer(random: Random, whole: Clip, other: Clip, fastest: float = 0.15) -> Iterator[Shot]:
     heading = random.choice([(1, 0), (-1, 0)] * 3 + [(0, 1), (0, -1)])
-    slide, stay = between(random, 0.15, 3), between(random, 0.2, 3)
+    slide, stay = between(random, fastest, 3), between(random, 0.2, 3)
     clips = excerpt(random, whole), excerpt(random, other)
     return staging.passer(*clips, slide, stay, any_rate(random), random.uniform(1.1, 1.8), heading)
+
+
+def slow_passer(random: Random, whole: Clip, other: Clip) -> Iterator[Shot]:
+    return passer(random, whole, other, 1.2)
 
 
 def away(random: Random, whole: Clip, other: Clip) -> Iterator[Shot]:
@@ -90,7 +94,8 @@ EPISODES: tuple[Episode, ...] = (
     plain,
     passer,
     passer,
-    passer,
+    slow_passer,
+    slow_passer,
     away,
     covered,
     covered,

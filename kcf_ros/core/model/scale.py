@@ -21,7 +21,6 @@ from kcf_ros.core.settings.tracker import ScaleConfig
 
 _FAST_STEPS = 2.5  # a change of this many steps is measured again on the next frame
 _TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging limbs
-_ANCHOR = 0.0  # weight of the first frame's filter, which pulls a wrong size back
 
 # The filter's peak if the target had these factors on its width and height.
 PeakAt = Callable[[float, float], float]
@@ -113,14 +112,11 @@ class ScaleFilter:
         self._filters = {axis: LinearFilter(label_f, self._REGULARISATION) for axis in self._maps}
         for axis, learner in self._filters.items():
             learner.learn(self._describe(frame, box, axis), 1.0)
-        self._first = self._filters
 
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
         axis = self._axes[self._turn % len(self._axes)]
         sample_f = self._describe(frame, box, axis)
         response_f = self._filters[axis].respond(sample_f)
-        if _ANCHOR:
-            response_f = response_f + _ANCHOR * self._first[axis].respond(sample_f)
         response = self._fine.inverse(response_f)
         steps = find_peak(response)[0] / self._DENSITY
         if axis.turn:

@@ -136,7 +136,7 @@ class Judge:
         if verdict.chance < RULES.sure:
             return
         self._count += 1
-        rate = min(max(1 / self._count, seconds / RULES.habit), 1)
+        rate = min(max(1 / self._count, seconds / RULES.patience), 1)
         self._usual = self._usual + (verdict.evidence[: len(HABITUAL)] - self._usual) * rate
         if verdict.look and now - self.memory.kept_at >= RULES.keep_interval:
             self.memory.keep(frame, verdict.location.box, verdict.look, model, now)

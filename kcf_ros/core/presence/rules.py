@@ -20,7 +20,7 @@ class Rules:
     tile: tuple[int, int] = (5, 3)  # box widths and heights; things mostly pass sideways
     on: float = 0.25  # box sides within which a match is on the remembered target
     off: float = 0.6  # box sides beyond which it is on something else
-    habit: float = 1.0  # seconds over which signs are averaged to what is usual
+    habit: float = 1.0  # seconds for which clutter, unrest and a guise are kept up
     # Judging
     sure: float = 0.9  # chance from which a frame is remembered
     unease: float = 1.0  # fall in log odds that calls for a look back at once
@@ -36,7 +36,7 @@ class Rules:
     double: float = 0.6  # match from which something beside the target is its double
     same: float = 0.25  # IoU from which two boxes hold one thing
     rests: tuple[float, float] = (0.055, 0.095)  # least seconds between searches; once weary
-    patience: float = 3.0  # seconds without a likely candidate before the search is weary
+    patience: float = 3.0  # seconds over which signs become usual, and a search weary
 
 
 RULES = Rules()
