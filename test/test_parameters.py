@@ -121,7 +121,7 @@ def test_a_misspelt_name_gets_the_nearest():
     [
         ({"features.gradient": "none", "features.colour": "none"}, "see nothing"),
         ({"filter.kind": "none", "colour.kind": "none"}, "nothing would locate"),
-        ({"filter.kind": "none"}, "pool compares"),
+        ({"filter.kind": "none", "scale.kind": "pool"}, "pool compares"),
         (
             {
                 "filter.kind": "constrained",

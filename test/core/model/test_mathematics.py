@@ -276,7 +276,7 @@ def test_colour_bins_tell_hues_apart():
 @pytest.mark.parametrize("factor", [0.92, 1.0, 1.09])
 def test_scale_filter_measures_a_known_zoom(factor):
     estimator = ScaleFilter(preset_config("dsst").scale, Frame(scene(HOME)), HOME)
-    box = estimator.estimate(Frame(scene(HOME.resized(factor, factor))), HOME, None, True)
+    box = estimator.estimate(Frame(scene(HOME.resized(factor, factor))), HOME, None, True).box
     assert box.width / HOME.width == pytest.approx(factor, abs=0.025)
 
 
@@ -284,10 +284,10 @@ def test_scale_pool_takes_the_best_scale_and_penalises_change():
     config = preset_config(
         "kcf", {"scale.count": 7, "scale.step": 1.05, "scale.penalty": 1, "scale.aspect": 0}
     ).scale
-    box = ScalePool(config).estimate(None, HOME, lambda x, y: 1 - np.log(x / 1.08) ** 2, True)
+    box = ScalePool(config).estimate(None, HOME, lambda x, y: 1 - np.log(x / 1.08) ** 2, True).box
     assert box.width / HOME.width == pytest.approx(1.08)
     penalised = ScalePool(config.override({"penalty": 0.9}))
-    assert penalised.estimate(None, HOME, lambda x, y: 1 + 1e-4 * x, True) == pytest.approx(
+    assert penalised.estimate(None, HOME, lambda x, y: 1 + 1e-4 * x, True).box == pytest.approx(
         HOME, abs=0.01
     )
 
@@ -303,7 +303,7 @@ def test_mean_shift_finds_a_disc_and_follows_its_size(step):
     estimator = MeanShift(disc(160, 30), box)
     for radius in range(30, 30 + 11 * step, step):
         for _ in range(3):
-            box = estimator.estimate(disc(170, radius), box, None, True)
+            box = estimator.estimate(disc(170, radius), box, None, True).box
     assert box.centre == pytest.approx((170.5, 120.5), abs=2.5)
     assert 0.1 < (box.width / 76 - 1) * step < 0.45, "the disc changed by a third; ASMS is damped"
 

@@ -10,10 +10,11 @@ from kcf_ros.core.imaging.cells import SHAPE_CHANNELS, describe_cells
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.model import Model
 from kcf_ros.core.presence.judge import EVIDENCE, HABITUAL
-from kcf_ros.core.presence.looks import Gallery, Grid
+from kcf_ros.core.presence.looks import Grid
+from kcf_ros.core.presence.identity import Colours, Identity
 from kcf_ros.core.presence.memory import Memory
 from kcf_ros.core.presence.rules import RULES
-from kcf_ros.core.presence.sweep import propose, sweep, tile_around
+from kcf_ros.core.presence.sweep import propose, spots, sweep, tile_around
 from kcf_ros.core.presence.tile import Tile, Tiles
 from kcf_ros.core.presence.weights import FIRST_USUAL, WEIGHTS
 from support import HOME, scene
@@ -51,7 +52,7 @@ def test_a_proposal_lands_on_the_target():
 
 def test_the_sweep_covers_the_whole_frame():
     frame, covered = Frame(np.zeros((720, 1280), np.uint8)), np.zeros((720, 1280), bool)
-    for _, box in zip(range(32), sweep(frame.bounds, HOME, GRID, 44), strict=False):
+    for _, box in zip(range(16), sweep(frame.bounds, HOME, GRID, 44), strict=False):
         region = tile_around(frame, GRID, box, 44).region.intersection(frame.bounds)
         x, y, width, height = map(round, region)
         covered[y : y + height, x : x + width] = True
@@ -70,19 +71,28 @@ def test_looking_back_tells_the_target_from_what_was_beside_it():
     assert cat.colours_not_beside < own.colours_not_beside - 0.5
 
 
+def test_the_spots_of_a_frame_start_with_the_targets_colours():
+    far = Box(900, 500, 48, 56)
+    places = spots(Frame(scene(far, size=(1280, 720))), GRID.look(Frame(scene(HOME)), HOME), HOME)
+    assert places[0].distance(far) < far.side / 2
+
+
+def colours(image, box=HOME):
+    return Colours.of_boxes(Frame(image), [box])
+
+
 def test_likeness_outlasts_a_change_of_exposure():
-    gallery = Gallery([GRID.look(Frame(scene(HOME)), HOME)])
+    identity = Identity(colours(scene(HOME)))
     dim, cat = np.uint8(scene(HOME) * 0.6), scene(HOME, kinds=["cat"])
-    same, other = (gallery.likeness(GRID.look(Frame(image), HOME)) for image in (dim, cat))
-    assert same > 0.85 and other < 0.5
+    same, other = (identity.likenesses(colours(image)).item() for image in (dim, cat))
+    assert same > 2.5 and other < 1.5
 
 
-def test_a_full_gallery_keeps_the_first_view():
-    frame = Frame(scene(HOME))
-    gallery = first = Gallery([GRID.look(frame, HOME)])
+def test_a_full_identity_keeps_the_first_view():
+    identity = first = Identity(colours(scene(HOME)))
     for shift in range(30):
-        gallery = gallery.with_look(GRID.look(frame, Box(*HOME).moved(shift, 0)))
-    assert len(gallery.looks) == RULES.views and gallery.looks[0] is first.looks[0]
+        identity = identity.with_view(*colours(scene(HOME), HOME.moved(shift, 0)))
+    assert len(identity.views) == RULES.views and identity.views[0] is first.views[0]
 
 
 def test_the_weights_belong_to_the_evidence_and_the_rules_stay_few():

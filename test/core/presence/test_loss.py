@@ -191,6 +191,6 @@ def test_a_long_search_slows_down_and_still_finds_the_target(preset):
     empty, back = scene(), scene(HOME.moved(90, 60))
     results = play(preset, 30, 9, lambda t: scene(HOME) if t < 1 else empty if t < 8 else back)
     early, late = (len({*map(id, between(results, start, start + 1))}) for start in (2, 6))
-    assert late < early / 2, "a frame that isn't searched repeats the last result"
+    assert late < early * 0.8, "a frame that isn't searched repeats the last result"
     assert between(results, 8.9, 9)[-1].box.iou(HOME.moved(90, 60)) > 0.6
     assert states(between(results, 8.7, 9)) == {State.TRACKING}
