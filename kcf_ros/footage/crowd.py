@@ -39,7 +39,11 @@ class Crowd(NamedTuple):
 
 
 def open_crowds(root: Path) -> list[Crowd]:
-    """A sequence's folder, or all of those in `root`."""
+    return [*map(open_crowd, list_crowds(root).values())]
+
+
+def list_crowds(root: Path) -> dict[str, Path]:
+    """A sequence's folder, or all of those in `root`, by name."""
     if not root.is_dir():
         raise ValueError(f"{root}: no such folder")
     folders = (
@@ -47,10 +51,10 @@ def open_crowds(root: Path) -> list[Crowd]:
     )
     if not folders:
         raise ValueError(f"{root}: no gt/gt.txt in it or in its folders, as MOTChallenge has")
-    return [*map(_open_crowd, folders)]
+    return {folder.resolve().name: folder for folder in folders}
 
 
-def _open_crowd(folder: Path) -> Crowd:
+def open_crowd(folder: Path) -> Crowd:
     footage = open_footage(str(folder / "img1" if (folder / "img1").is_dir() else folder))
     paths = folder / "gt/gt.txt", folder / "det/det.txt", folder / "seqinfo.ini"
     labels, detections = (np.array(read_rows(path, _row), _ROW) for path in paths[:2])

@@ -1,4 +1,4 @@
-"""Label files: one line for each frame, as OTB, VOT and UAV123 publish them."""
+"""Label files: one line for each frame, as the public datasets publish them."""
 
 from __future__ import annotations
 
@@ -36,14 +36,33 @@ def read_labels(path: Path) -> np.ndarray:
     return np.array(read_rows(path, _box))
 
 
-def read_rows(path: Path, parse: Callable[[list[str]], Row]) -> list[Row]:
-    """What `parse` makes of each line's fields. Its ValueError is raised with the file and line."""
+def read_vot_labels(path: Path) -> np.ndarray:
+    """The same from VOT's: zero-based boxes, polygons or masks, and one value where absent."""
+    return np.array(read_rows(path, _vot_box))
+
+
+def read_flags(path: Path, most: int) -> np.ndarray:
+    """A whole number up to `most` for each frame, all on one line or each on its own."""
+
+    def parse(fields: list[str]) -> list[float]:
+        if not all(re.fullmatch(rf"[0-{most}](\.0*)?", field) for field in fields):
+            raise ValueError(f"expected only whole numbers from 0 to {most}")
+        return [*map(float, fields)]
+
+    return np.concatenate(read_rows(path, parse))
+
+
+def read_text(path: Path) -> str:
     try:
-        text = path.read_text(encoding="utf-8-sig")
+        return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise ValueError(f"{path}: not UTF-8 text; save it as UTF-8") from None
+
+
+def read_rows(path: Path, parse: Callable[[list[str]], Row]) -> list[Row]:
+    """What `parse` makes of each line's fields. Its ValueError is raised with the file and line."""
     rows: list[Row] = []
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(read_text(path).splitlines(), 1):
         try:
             values = line.partition("#")[0]
             if _CELL_ERROR.match(line, len(values)):
@@ -73,7 +92,29 @@ def split_fields(line: str) -> list[str]:
     return fields
 
 
-def _box(fields: list[str]) -> np.ndarray:
+def _vot_box(fields: list[str]) -> np.ndarray:
+    if fields[0].startswith("m"):
+        return _mask_box([fields[0][1:], *fields[1:]])
+    return _box(["nan"] if len(fields) == 1 and fields[0].isdecimal() else fields, origin=0)
+
+
+def _mask_box(fields: list[str]) -> np.ndarray:
+    """The box around a mask: a region, then its runs of background and target, row by row."""
+    if len(fields) < 4 or not all(re.fullmatch(r"-?\d{1,9}", field) for field in fields):
+        raise ValueError("a mask is `m`, then x,y,w,h and the lengths of its runs")
+    x, y, width, height, *runs = map(int, fields)
+    if min(width, height, *runs) < 0 or sum(runs) > width * height:
+        raise ValueError(f"the mask's runs don't fit its {width}x{height} pixels")
+    ends, lengths = np.cumsum(runs)[1::2], np.array(runs[1::2])
+    if not lengths.any():
+        return np.full(4, np.nan)
+    tops, lefts = np.divmod((ends - lengths)[lengths > 0], width)
+    bottoms, rights = np.divmod(ends[lengths > 0] - 1, width)
+    left, right = (0, width - 1) if (tops < bottoms).any() else (lefts.min(), rights.max())
+    return np.array([x + left, y + tops[0], right - left + 1, bottoms[-1] - tops[0] + 1], float)
+
+
+def _box(fields: list[str], origin: int = 1) -> np.ndarray:
     try:
         values = np.array([float(field) for field in fields])
     except ValueError:
@@ -89,4 +130,4 @@ def _box(fields: list[str]) -> np.ndarray:
         corners = values.reshape(4, 2)
         values = np.concatenate((corners.min(axis=0), np.ptp(corners, axis=0)))
     # Several data sets mark an absent target by a size of zero or less.
-    return values - (1, 1, 0, 0) if values[2:].min() > 0 else absent
+    return values - (origin, origin, 0, 0) if values[2:].min() > 0 else absent

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -12,8 +11,8 @@ import numpy as np
 
 from kcf_ros.core.clock import NOMINAL_RATE
 from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.footage import layouts
 from kcf_ros.footage.images import IMAGE_SUFFIXES, check_one_series, list_files, read_images
-from kcf_ros.footage.labels import LABEL_SUFFIXES, is_label_file, read_labels
 from kcf_ros.footage.video import VIDEO_SUFFIXES, measure_video, read_camera, read_video
 
 
@@ -63,9 +62,9 @@ class Sequence:
 def open_sequence(source: str, labels: Path | None = None, target: int | None = None) -> Sequence:
     """Open a folder, a video or a webcam's number, with the labels that lie beside it."""
     sequence = open_footage(source)
-    found = [labels] if labels else label_files(source)
+    found = [labels] if labels else layouts.label_files(source)
     if target is not None:
-        found = [path for path in found if _target_number(path) == str(target)]
+        found = [path for path in found if layouts.target_number(path) == str(target)]
         if not found:
             raise ValueError(f"{source}: no label file is numbered {target}")
     if len(found) > 1:
@@ -93,7 +92,7 @@ def open_footage(source: str) -> Sequence:
             if folder == path and len(images) == 1 and list_files(path, VIDEO_SUFFIXES):
                 break  # a video with its thumbnail
             check_one_series(images)
-            return Sequence(name, partial(read_images, images), len(images), files=images)
+            return _of_images(name, images).at_rate(layouts.frame_rate(path))
     videos = list_files(path, VIDEO_SUFFIXES)
     if len(videos) != 1:
         raise ValueError(f"{source}: expected images or one video, found {len(videos)} videos")
@@ -101,49 +100,39 @@ def open_footage(source: str) -> Sequence:
 
 
 def open_dataset(root: Path) -> list[Sequence]:
-    """Every labelled target of a sequence folder, or of the sequence folders in `root`."""
-    if not root.is_dir():
-        raise ValueError(f"{root}: no such folder")
-    sequences = []
-    for folder in [root] if label_files(root) else sorted(filter(Path.is_dir, root.iterdir())):
-        for path in label_files(folder):
-            sequence = _with_labels(open_footage(str(folder)), path)
-            number = _target_number(path)
-            name = f"{sequence.name}-{number}" if number else sequence.name
-            sequences.append(dataclasses.replace(sequence, name=name))
-    if not sequences:
-        raise ValueError(f"{root}: no groundtruth*.txt in it or in its folders")
-    return sequences
+    """Every labelled target of a sequence folder, or of a dataset."""
+    return [*map(open_listing, layouts.list_dataset(root))]
+
+
+def open_listing(listing: layouts.Listing) -> Sequence:
+    """A target that is to be scored."""
+    if layouts.is_withheld(listing.labels):
+        raise ValueError(f"{listing.footage}: GOT-10k's test labels are withheld; use val or train")
+    sequence = _with_labels(open_footage(str(listing.footage)), listing.labels)
+    return dataclasses.replace(sequence, name=listing.name)
 
 
 def _with_labels(sequence: Sequence, path: Path) -> Sequence:
-    labels = read_labels(path)
+    labels, flag_files = layouts.read_target(path)
+    count = sequence.length
+    if count is not None and count != len(labels):
+        if len(sequence.files) != count:  # a video's claim may be off
+            count = sum(1 for _ in sequence.read())
+        elif layouts.is_withheld(path) and len(labels) == 1:
+            labels = np.vstack((labels, np.full((count - 1, 4), np.nan)))
+        elif (part := layouts.labelled_part(path, len(labels))) and part.stop <= count:
+            sequence = _of_images(sequence.name, sequence.files[part]).at_rate(sequence.rate)
+            count = len(labels)
     labelled = dataclasses.replace(
-        sequence, labels=labels, length=len(labels), files=(*sequence.files, path)
+        sequence, labels=labels, length=len(labels), files=(*sequence.files, *flag_files, path)
     )
-    if sequence.length not in (None, len(labels)):
-        is_video = len(sequence.files) != sequence.length
-        count = sum(1 for _ in sequence.read()) if is_video else len(sequence.files)
-        if count != len(labels):
-            raise labelled.mismatch(count)
+    if count is not None and count != len(labels):
+        raise labelled.mismatch(count)
     return labelled
 
 
-def label_files(footage: str | Path) -> list[Path]:
-    """The label files that lie with some footage."""
-    source = Path(footage)
-    if not source.is_dir():
-        if not source.is_file() or list_files(source.parent, VIDEO_SUFFIXES) != (source,):
-            return []  # among several videos, the labels could be another's
-        source = source.parent
-    elif source.name in ("img", "color"):
-        source = source.parent
-    return list(filter(is_label_file, list_files(source, LABEL_SUFFIXES)))
-
-
-def _target_number(path: Path) -> str:
-    match = re.search(r"\d+$", path.stem)
-    return str(int(match[0])) if match else ""
+def _of_images(name: str, images: tuple[Path, ...]) -> Sequence:
+    return Sequence(name, partial(read_images, images), len(images), files=images)
 
 
 def _open_video(path: Path, name: str) -> Sequence:

@@ -11,10 +11,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from kcf_ros.core.settings.presets import PRESETS, TUNED
-from kcf_ros.footage.crowd import Crowd, open_crowds
+from kcf_ros.footage.crowd import list_crowds, open_crowd
+from kcf_ros.footage.layouts import list_dataset
 from kcf_ros.footage.output import check_outputs, text_file
 from kcf_ros.footage.scene import builtin_scene
-from kcf_ros.footage.sequence import Sequence, open_dataset
+from kcf_ros.footage.sequence import Sequence, open_listing
 from kcf_ros.offline.bench import TITLES, benchmark, benchmark_crowds
 from kcf_ros.offline.crowd import CROWD, SCHEDULE, Schedule
 from kcf_ros.offline.crowd_peers import CROWD_PEERS, has_crowd_peers
@@ -25,7 +26,7 @@ from kcf_ros.offline.track import track
 from kcf_ros.parameter_file import DEFAULT_NODE, read_parameter_file
 from kcf_ros.parameters import Parameters, misspellings
 
-Named = TypeVar("Named", Sequence, Crowd)
+Named = TypeVar("Named")
 
 
 def main() -> int:
@@ -75,9 +76,14 @@ def _measure_targets(
         raise ValueError(f"--detector-rate and --detector-delay are for --protocol {CROWD}")
     missing = "OpenCV's trackers need opencv-contrib-python-headless (the `peers` extra)"
     peers = _peers(arguments.peers, PEERS, "" if has_peers() else missing, protocols)
-    dataset = open_dataset(arguments.dataset) if arguments.dataset else [builtin_scene()]
-    sequences = _named(dataset, arguments.sequence)
-    _prepare_outputs(arguments, dataset)
+    if arguments.dataset:
+        listings = {each.name: each for each in list_dataset(arguments.dataset, _note)}
+        sequences = [*map(open_listing, _named(listings, arguments.sequence))]
+        _prepare_outputs(arguments, sequences, [each.footage for each in listings.values()])
+    else:
+        scene = builtin_scene()
+        sequences = _named({scene.name: scene}, arguments.sequence)
+        _prepare_outputs(arguments, [], [])
     return benchmark(
         [sequence.at_rate(arguments.fps) for sequence in sequences],
         contenders + peers,
@@ -98,9 +104,9 @@ def _measure_crowds(
         raise ValueError(f"{CROWD} needs a folder of sequences in MOTChallenge's layout")
     missing = "ByteTrack and BoT-SORT need the package `trackers` (the `peers` extra)"
     peers = _peers(arguments.peers, CROWD_PEERS, "" if has_crowd_peers() else missing, protocols)
-    dataset = open_crowds(arguments.dataset)
-    crowds = _named(dataset, arguments.sequence)
-    _prepare_outputs(arguments, [crowd.footage for crowd in dataset])
+    folders = list_crowds(arguments.dataset)
+    crowds = [*map(open_crowd, _named(folders, arguments.sequence))]
+    _prepare_outputs(arguments, [crowd.footage for crowd in crowds], [*folders.values()])
     return benchmark_crowds(
         [crowd._replace(footage=crowd.footage.at_rate(arguments.fps)) for crowd in crowds],
         contenders + peers,
@@ -131,16 +137,21 @@ def _peers(
     return [*map(Contender, names)]
 
 
-def _named(dataset: list[Named], names: list[str] | None) -> list[Named]:
-    if unknown := set(names or ()) - {each.name for each in dataset}:
+def _named(dataset: dict[str, Named], names: list[str] | None) -> list[Named]:
+    if unknown := set(names or ()) - set(dataset):
         raise ValueError(f"no sequence is named {', '.join(sorted(unknown))}")
-    return [each for each in dataset if not names or each.name in names]
+    return [each for name, each in dataset.items() if not names or name in names]
 
 
-def _prepare_outputs(arguments: argparse.Namespace, dataset: list[Sequence]) -> None:
-    inputs = [path for sequence in dataset for path in sequence.files]
+def _prepare_outputs(
+    arguments: argparse.Namespace, sequences: list[Sequence], folders: list[Path]
+) -> None:
+    """`folders` are those of the whole dataset, also of the sequences that don't run."""
+    inputs = [path for sequence in sequences for path in sequence.files]
     if plots := arguments.plots:
-        if plots.resolve() in {folder.resolve() for folder in {path.parent for path in inputs}}:
+        taken = {folder / part for folder in folders for part in ("", "img", "img1", "color")}
+        taken |= {path.parent for path in inputs}
+        if plots.resolve() in {folder.resolve() for folder in taken}:
             raise ValueError(f"{plots} holds a sequence; there, plots would pass for its frames")
         if plots.exists() and not plots.is_dir():
             raise ValueError(f"{plots} is a file; name a folder")
