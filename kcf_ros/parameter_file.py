@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import contextlib
 import re
+import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
-from kcf_ros.parameters import NODE_NAME
+from kcf_ros.core.settings.fusion import FusionConfig
+from kcf_ros.core.settings.tracker import TrackerConfig
+from kcf_ros.parameters import NODE_NAME, Parameters, misspellings
 
 DEFAULT_NODE = f"/{NODE_NAME}"
 _KEY = "ros__parameters"
@@ -24,6 +27,28 @@ _BOOLEANS = {
 _PRECEDENCE = (bool, int, float, str, list, type(None))
 
 Sections = dict[str, dict[str, Any]]  # values by dotted name, by node name as it is written
+
+
+class Configs(NamedTuple):
+    """In the order of `MultiTracker`'s arguments."""
+
+    tracker: TrackerConfig
+    fusion: FusionConfig
+
+
+def load_parameters(path: str | Path, node: str | None = None) -> Configs:
+    """The node's YAML file, for `Tracker(configs.tracker)` or `MultiTracker(*configs)`.
+
+    A bad file or value raises ValueError. An unknown name is a warning, as it is for the node.
+    """
+    explicit = read_parameter_file(Path(path), node)
+    for message in misspellings(explicit):
+        warnings.warn(f"{path}: {message}", stacklevel=2)
+    try:
+        parameters = Parameters.resolve(explicit)
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}") from None
+    return Configs(parameters.tracker, parameters.fusion)
 
 
 def read_parameter_file(

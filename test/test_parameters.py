@@ -5,6 +5,7 @@ import write_reference
 from hypothesis import given
 from hypothesis import strategies as st
 
+import kcf_ros
 from kcf_ros import PRESETS, Tracker, preset_config
 from kcf_ros.parameter_file import read_parameter_file
 from kcf_ros.parameters import Parameters, misspellings
@@ -156,3 +157,15 @@ def test_any_value_is_taken_with_the_right_type_or_refused_in_one_line(name, val
     else:
         for new, old in zip(resolved.walk(), Parameters.resolve({}).walk(), strict=True):
             assert type(new[1]) is type(old[1])
+
+
+def test_load_parameters_gives_the_configs_that_the_trackers_take(tmp_path):
+    path = tmp_path / "robot.yaml"
+    path.write_text("/**:\n  ros__parameters: {preset: robust, max_targets: 3, max_target: 2}\n")
+    with pytest.warns(UserWarning, match="max_target"):
+        configs = kcf_ros.load_parameters(str(path))
+    assert kcf_ros.Tracker(configs.tracker).config == kcf_ros.preset_config("robust")
+    assert configs.fusion.max_targets == 3 and not kcf_ros.MultiTracker(*configs).is_locked
+    path.write_text("/**:\n  ros__parameters: {max_targets: 0}\n")
+    with pytest.raises(ValueError, match=r"robot\.yaml.*max_targets"):
+        kcf_ros.load_parameters(path)
