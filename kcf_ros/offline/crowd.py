@@ -59,7 +59,7 @@ def play_crowd(
         everyone, *alone = _play_ours(crowd, contender, schedule, images, picks)
     else:
         everyone = _play_peer(crowd, contender.name, images)
-        alone = [_one_of(everyone, pick) for pick in picks]
+        alone = [_one_of(everyone, pick, people) for pick in picks]
     following = [_score_following(*pair, people) for pair in zip(alone, picks, strict=True)]
     return {
         "idf1": identity_f1(everyone, people, crowd.distractors),
@@ -124,20 +124,30 @@ def _play_peer(crowd: Crowd, name: str, images: Iterable[np.ndarray]) -> Answers
     return [peer.update(image, _detections(crowd, number)) for number, image in enumerate(images)]
 
 
-def _one_of(everyone: Answers, pick: np.void) -> Answers:
-    """Only the track that first lies on a picked box, from the pick on."""
-    label, later = Box(*pick["box"]), everyone[pick["frame"] :]
+def _labels_of(pick: np.void, people: np.ndarray) -> dict[int, np.void]:
+    """The picked person's, by frame, from the pick on."""
+    own = people[(people["id"] == pick["id"]) & (people["frame"] >= pick["frame"])]
+    return {int(row["frame"]): row for row in np.sort(own, order="frame")}
+
+
+def _one_of(everyone: Answers, pick: np.void, people: np.ndarray) -> Answers:
+    """Only the track that first lies on the person, on a frame where they could be picked."""
+    sightings = (
+        {id: box.iou(Box(*label["box"])) for id, box in everyone[number].items()}
+        for number, label in _labels_of(pick, people).items()
+        if label["visible"] > _PICKABLE  # else the track may be of someone in front
+    )
     found = (
-        max(boxes, key=lambda id: boxes[id].iou(label))
-        for boxes in later
-        if any(box.iou(label) > _HELD_IOU for box in boxes.values())
+        max(overlaps, key=overlaps.__getitem__)
+        for overlaps in sightings
+        if max(overlaps.values(), default=0) > _HELD_IOU
     )
     chosen = next(found, None)
     return [{id: box for id, box in boxes.items() if id == chosen} for boxes in everyone]
 
 
 def _score_following(answers: Answers, pick: np.void, people: np.ndarray) -> tuple[float, float]:
-    labels = {int(row["frame"]): row for row in people[people["id"] == pick["id"]]}
+    labels = _labels_of(pick, people)
     held, wrong = [], []
     for number in range(pick["frame"], len(answers)):
         label, boxes = labels.get(number), answers[number].values()

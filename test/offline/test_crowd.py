@@ -101,10 +101,16 @@ def test_following_scores_by_hand():
     assert protocol._score_following(answers, people[0], people) == (2 / 5, 2 / 8)
 
 
-def test_a_peer_follows_with_the_first_track_on_the_pick():
+def test_a_peer_follows_with_the_first_track_on_the_person():
     everyone = [{"a": LEFT}, {"b": LEFT, "a": RIGHT}, {"b": RIGHT, "c": LEFT}]
-    (pick,) = labels((1, 1, LEFT, 1))
-    assert protocol._one_of(everyone, pick) == [{}, {"b": LEFT}, {"b": RIGHT}]
+    people = labels((1, 1, LEFT, 1))
+    assert protocol._one_of(everyone, people[0], people) == [{}, {"b": LEFT}, {"b": RIGHT}]
+
+
+def test_a_peer_is_not_given_a_stranger_in_front_or_on_the_old_place():
+    everyone = [{}, {"front": RIGHT}, {"stranger": LEFT}, {"stranger": LEFT, "own": RIGHT}]
+    people = labels((0, 1, LEFT, 1), (1, 1, RIGHT, 0.1), (2, 1, RIGHT, 1), (3, 1, RIGHT, 1))
+    assert protocol._one_of(everyone, people[0], people) == [{}, {}, {}, {"own": RIGHT}]
 
 
 def test_idf1_by_hand():
