@@ -180,7 +180,7 @@ def _holds(track: Track, box: Box, moment: Moment, likeness: float) -> bool:
 
 def _kinship(old: Track, new: Track) -> float:
     """By where the new one first appeared, and by the best of all that it has shown since."""
-    box, born_at, _ = new.first
+    box, born_at, *_ = new.first
     if born_at <= old.unique_since:
         return 0.0
     likenesses = np.sort(old.identity.likenesses(new.identity.views))
