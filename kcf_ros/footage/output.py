@@ -17,6 +17,8 @@ from kcf_ros.footage.containers import is_incomplete
 from kcf_ros.footage.labels import is_label_file
 from kcf_ros.footage.video import VIDEO_SUFFIXES, measure_video, opencv_name
 
+VIDEO_SIDE = 1920  # the longest of an annotated video
+
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
     """Refuse, before any work, to write over an input or labels, twice to one file, or in vain."""
@@ -63,10 +65,10 @@ def text_file(path: Path) -> Iterator[TextIO]:
     """As `whole_file`, but a stream such as /dev/stdout is written to where it stands."""
     if _is_stream(path):
         number = _descriptor(path)
-        with open(path if number is None else os.dup(number), "w") as stream:
+        with open(path if number is None else os.dup(number), "w", encoding="utf-8") as stream:
             yield stream
     else:
-        with whole_file(path) as scratch, scratch.open("w") as file:
+        with whole_file(path) as scratch, scratch.open("w", encoding="utf-8") as file:
             yield file
 
 

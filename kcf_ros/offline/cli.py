@@ -1,4 +1,4 @@
-"""Track a target in footage, or benchmark trackers. Neither needs ROS."""
+"""Track a target in footage, replay a bag, or benchmark trackers. None of it needs ROS."""
 
 from __future__ import annotations
 
@@ -20,13 +20,17 @@ from kcf_ros.offline.bench import TITLES, benchmark, benchmark_crowds
 from kcf_ros.offline.crowd import CROWD, SCHEDULE, Schedule
 from kcf_ros.offline.crowd_peers import CROWD_PEERS, has_crowd_peers
 from kcf_ros.offline.peers import PEERS, has_peers
+from kcf_ros.offline.replay import replay
 from kcf_ros.offline.report import save_plots, tables
 from kcf_ros.offline.runs import Contender
+from kcf_ros.offline.topics import NONE
 from kcf_ros.offline.track import track
 from kcf_ros.parameter_file import DEFAULT_NODE, read_parameter_file
 from kcf_ros.parameters import Parameters, misspellings
 
 Named = TypeVar("Named")
+
+_MESSAGE_SETTINGS = ("stall_timeout", "depth_max_age", "image_geometry", "debug.click_size")
 
 
 def main() -> int:
@@ -34,26 +38,39 @@ def main() -> int:
     explicit = {}
     if arguments.params:
         explicit = read_parameter_file(arguments.params, arguments.node, _note)
-    elif arguments.node:
+    elif arguments.node and arguments.command != "replay":
         raise ValueError("--node chooses among the sections of --params; give that too")
     for message in misspellings(explicit):
         print(f"warning: {arguments.params}: {message}", file=sys.stderr)
 
+    def resolve(preset: str | None) -> Parameters:
+        return Parameters.resolve({**explicit, "preset": preset} if preset else explicit)
+
     def contender(preset: str | None) -> Contender:
-        node, fusion, tracker = Parameters.resolve(
-            {**explicit, "preset": preset} if preset else explicit
-        )
+        node, fusion, tracker = resolve(preset)
         return Contender(node.preset, tracker, fusion)
 
     if arguments.command == "track":
-        config = contender(arguments.preset).config
-        assert config is not None
-        track(arguments, config)
+        parameters = resolve(arguments.preset)
+        if unused := _only_for_replay(parameters):
+            _note(f"{arguments.params}: `kcf replay` uses {', '.join(unused)}; `kcf track` doesn't")
+        track(arguments, parameters.tracker)
+    elif arguments.command == "replay":
+        replay(arguments, resolve(arguments.preset))
     else:
         presets = arguments.preset or ([None] if arguments.params else TUNED)
         names = dict.fromkeys(PRESETS if "all" in presets else presets)
         _bench(arguments, [contender(name) for name in names])
     return 0
+
+
+def _only_for_replay(parameters: Parameters) -> list[str]:
+    """The settings that differ from their defaults and act on messages, not on one `Tracker`."""
+    defaults = {name: value for name, value, _ in Parameters.resolve({}).walk()}
+    names = {*parameters.fusion.values(), *_MESSAGE_SETTINGS}
+    return [
+        name for name, value, _ in parameters.walk() if name in names and value != defaults[name]
+    ]
 
 
 def _bench(arguments: argparse.Namespace, contenders: list[Contender]) -> None:
@@ -184,12 +201,30 @@ def _number(least: float, most: float, text: str) -> float:
 _rate = partial(_number, 0.1, 1000)
 
 
+def _add_replay_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("bag", type=Path, help="a ROS 2 bag's folder, or a .mcap, .db3 or ROS 1 .bag file")
+    add("--events", type=Path, metavar="FILE", help="for the event lines (default: stderr)")
+    add("--plot", type=Path, metavar="FILE", help="draw state, confidence and events over time")
+    add("--box", metavar="X,Y,W,H", help="pick this target (default: on the first frame)")
+    when, time = parser.add_mutually_exclusive_group().add_argument, partial(_number, 0, 2**32)
+    when("--at", type=time, metavar="SECONDS", help="pick it so long after the bag's start")
+    when("--at-stamp", type=time, metavar="STAMP", help="pick it on the frame with this stamp")
+    add = parser.add_argument_group(
+        "topics", f"They are found by type. Name one if there are several, or `{NONE}`."
+    ).add_argument
+    for option in ("--image", "--detector", "--depth", "--camera-info", "--resets"):
+        add(option, nargs=1, metavar="TOPIC")
+    add("--picks", action="append", metavar="TOPIC", help="boxes, detections or clicks; repeatable")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("kcf", description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     tracking = commands.add_parser("track", help="write x,y,w,h for each frame; NaN while lost")
+    replaying = commands.add_parser("replay", help="run a bag through the node's code")
     bench = commands.add_parser("bench", help="measure accuracy and speed")
-    for command in (tracking, bench):
+    for command in (tracking, replaying, bench):
         command.add_argument(
             "--params", type=Path, metavar="YAML", help="the node's parameter file"
         )
@@ -198,6 +233,7 @@ def _parser() -> argparse.ArgumentParser:
             metavar="NAME",
             help=f"read it as this node (default: the tracker that it names, or {DEFAULT_NODE})",
         )
+    for command in (tracking, bench):
         command.add_argument(
             "--fps",
             type=_rate,
@@ -206,6 +242,12 @@ def _parser() -> argparse.ArgumentParser:
         )
     presets = ", ".join(PRESETS)
 
+    for add in (tracking.add_argument, replaying.add_argument):
+        add("--preset", choices=PRESETS, metavar="NAME", help=f"one of {presets}")
+        add("-o", "--output", type=Path, metavar="FILE", help="for the boxes (default: stdout)")
+        add("--video", type=Path, metavar="FILE", help="write an annotated video")
+    _add_replay_options(replaying)
+
     add = tracking.add_argument
     add("source", help="a folder of images, a video, or a webcam's number")
     first = tracking.add_mutually_exclusive_group().add_argument
@@ -213,11 +255,6 @@ def _parser() -> argparse.ArgumentParser:
     first("--select", action="store_true", help="drag the first box in a window")
     first("--labels", type=Path, metavar="FILE", help="the label file, if not groundtruth*.txt")
     first("--target", type=int, metavar="N", help="which of the numbered label files")
-    add("--preset", choices=PRESETS, metavar="NAME", help=f"one of {presets}")
-    add(
-        "-o", "--output", type=Path, metavar="FILE", help="for the boxes (default: standard output)"
-    )
-    add("--video", type=Path, metavar="FILE", help="write an annotated video")
     add("--keep-lost", action="store_true", help="write the best estimate while lost, not NaN")
     add("--one-based", action="store_true", help="count pixels from 1, as label files do")
 

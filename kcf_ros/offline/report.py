@@ -9,6 +9,7 @@ from kcf_ros.footage.output import whole_file
 from kcf_ros.offline.bench import TITLES
 from kcf_ros.offline.metrics import ERROR_THRESHOLDS, OVERLAP_THRESHOLDS
 from kcf_ros.offline.peers import PEERS
+from kcf_ros.offline.text import printable
 
 _COLUMNS = {
     "auc": ("AUC", ".3f"),
@@ -55,13 +56,11 @@ def _table(rows: list[tuple[str, dict[str, Any]]]) -> str:
     keys = [key for key in _COLUMNS if any(key in scores for _, scores in rows)]
     lines = [["", *(_COLUMNS[key][0] for key in keys)]]
     for name, scores in rows:
-        # A folder's name may hold a newline or a terminal's escape codes.
-        printable = "".join(letter if letter.isprintable() else "?" for letter in name)
         cells = (
             "-" if scores.get(key) is None else format(scores[key], _COLUMNS[key][1])
             for key in keys
         )
-        lines.append([printable, *cells])
+        lines.append([printable(name), *cells])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join(
         "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])

@@ -17,10 +17,8 @@ from kcf_ros.core.settings.tracker import TrackerConfig
 from kcf_ros.core.tracker import Tracker
 from kcf_ros.drawing import draw_targets
 from kcf_ros.footage.labels import parse_box
-from kcf_ros.footage.output import check_outputs, text_file, video_file
+from kcf_ros.footage.output import VIDEO_SIDE, check_outputs, text_file, video_file
 from kcf_ros.footage.sequence import open_footage, open_sequence
-
-_VIDEO_SIDE = 1920
 
 
 def track(arguments: Namespace, config: TrackerConfig) -> None:
@@ -64,7 +62,7 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
             print(_row(result, arguments), file=output, flush=is_live)
             if record:
                 targets = [Target("1", "", result)] if result else []
-                record(draw_targets(frame, targets, [], _VIDEO_SIDE))
+                record(draw_targets(frame, targets, [], VIDEO_SIDE))
         output.flush()
         has_ended = True
     if is_live and has_ended:  # raised only now, since a recording can't be made again

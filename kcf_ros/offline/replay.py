@@ -1,0 +1,197 @@
+"""`kcf replay`: a bag through the code that the node runs."""
+
+from __future__ import annotations
+
+import contextlib
+import csv
+import re
+import sys
+import traceback
+from argparse import Namespace
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from tqdm import tqdm
+
+from kcf_ros.core.fusion.lineup import Event
+from kcf_ros.core.fusion.multi_tracker import MultiTracker
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.result import State
+from kcf_ros.drawing import draw_targets
+from kcf_ros.footage.bag import Bag, Record, Topic, open_bag
+from kcf_ros.footage.labels import parse_box
+from kcf_ros.footage.output import VIDEO_SIDE, check_outputs, text_file, video_file
+from kcf_ros.messages.events import event_line
+from kcf_ros.messages.pipeline import Answer, Pipeline
+from kcf_ros.messages.stamps import seconds
+from kcf_ros.offline.text import cell, printable
+from kcf_ros.offline.timeline import Timeline
+from kcf_ros.offline.topics import INPUTS, ResetLog, choose_topics
+from kcf_ros.parameters import Parameters
+
+COLUMNS = ("stamp", "id", "class", "state", "x", "y", "w", "h", "confidence")
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_STALL_PERIODS = 2.5  # as the node's watchdog
+_SHOWN = 3  # warnings of each kind
+_STAMP_ROUNDING = 5e-4  # seconds; event lines and the video show milliseconds
+
+
+class Player:
+    """Feeds records to a `Pipeline`. The recorder's clock stands in for the node's."""
+
+    def __init__(
+        self,
+        parameters: Parameters,
+        methods: dict[Topic, str],
+        resets: ResetLog,
+        on_event: Callable[[float, Event], None],
+    ) -> None:
+        self._methods, self._resets, self._camera = methods, resets, next(iter(methods))
+        self._time = self._frame_time = 0.0
+        self._complaints: Counter[str] = Counter()
+        self.pipeline = Pipeline(
+            parameters,
+            warn=self._warn,
+            on_fault=self._note_fault,
+            on_event=lambda event: on_event(self._time, event),
+        )
+
+    def feed(self, record: Record) -> Answer | None:
+        """The answer, if the record was a readable frame."""
+        topic, self._time, message = record
+        pipeline, method = self.pipeline, self._methods[topic]
+        period, timeout = pipeline.tracker.history.period, pipeline.parameters.node.stall_timeout
+        if self._time - self._frame_time > max(timeout, _STALL_PERIODS * period):
+            pipeline.interrupt()
+        if method == "reset":
+            if self._resets.is_reset(message):
+                pipeline.reset()
+            return None
+        with pipeline.reading(topic.name):
+            if method == "image":
+                answer = pipeline.image(message)
+                self._frame_time = self._time
+                return answer
+            if method == "camera_info":
+                pipeline.camera_info(message, self._camera.name)
+            else:
+                getattr(pipeline, method)(message)
+        return None
+
+    def sum_up(self) -> None:
+        if left_out := sum(max(count - _SHOWN, 0) for count in self._complaints.values()):
+            _say(f"warning: {left_out} more like those above")
+
+    def _warn(self, text: str) -> None:
+        kind = re.sub(r"'.*'|[-+.\d]+|nan|inf", "", text)
+        self._complaints[kind] += 1
+        if self._complaints[kind] <= _SHOWN:
+            _say(f"warning: {self._time:.2f} s into the bag, {text}")
+
+    def _note_fault(self, part: str, error: Exception) -> None:
+        """The node goes on after one, so a replay must too."""
+        if isinstance(error, OSError):  # of our own outputs
+            raise error
+        if not self._complaints[part]:
+            traceback.print_exception(error)
+        self._complaints[part] = 1
+        self._warn(f"unexpected error in {part}: {type(error).__name__}")
+
+
+def replay(arguments: Namespace, parameters: Parameters) -> None:
+    box = parse_box(arguments.box) if arguments.box else None
+    if not box and (arguments.at, arguments.at_stamp) != (None, None):
+        raise ValueError("--at and --at-stamp say when to pick --box; give that too")
+    if arguments.plot and arguments.plot.suffix.lower() not in _PLOT_SUFFIXES:
+        raise ValueError(f"{arguments.plot}: a plot is one of {', '.join(_PLOT_SUFFIXES)}")
+    with open_bag(arguments.bag) as bag, contextlib.ExitStack() as stack:
+        outputs = arguments.output, arguments.events, arguments.video, arguments.plot
+        check_outputs(outputs, [*bag.files, arguments.params])
+        asked = {option: getattr(arguments, option.replace("-", "_")) for option in INPUTS}
+        methods = choose_topics(bag, asked)
+        camera, timeline = next(iter(methods)), Timeline(bag.duration)
+        # The video is closed last, so that its failure doesn't cost the rest.
+        rate = round(min(max((camera.size - 1) / max(bag.duration, 1e-3), 1), 120), 2)
+        record = arguments.video and stack.enter_context(video_file(arguments.video, rate))
+        tables = stack.enter_context(contextlib.ExitStack())
+        output = tables.enter_context(text_file(outputs[0])) if outputs[0] else sys.stdout
+        events = tables.enter_context(text_file(outputs[1])) if outputs[1] else None
+
+        def note_event(time: float, event: Event) -> None:
+            if arguments.plot:
+                timeline.add_event(time, event)
+            if events:
+                print(event_line(event), file=events)
+            else:
+                _say(event_line(event))
+
+        _say("note: " + ", ".join(f"{method} {topic.name}" for topic, method in methods.items()))
+        player = Player(parameters, methods, ResetLog(arguments.node), note_event)
+        tracker, writer = player.pipeline.tracker, csv.writer(output, lineterminator="\n")
+        writer.writerow(COLUMNS)
+        is_hidden = True if output.isatty() else None  # a bar would tear the rows
+        progress = tqdm(total=camera.size, unit="frame", leave=False, disable=is_hidden)
+        tables.enter_context(progress)
+        frames = tracked = 0
+        for time, answer in _answers(bag, methods, player):
+            frames, tracked = frames + 1, tracked + bool(answer.targets)
+            writer.writerows(_rows(answer))
+            if arguments.plot:
+                timeline.add_frame(time, tracker.history.period, answer.targets)
+            if record:
+                record(_draw(answer, tracker))
+            if box and _is_due(arguments, time, answer):
+                tracker.pick(box)
+                box = None
+            progress.update()
+        player.sum_up()
+        _check_end(bag, camera, frames, box)
+        if not tracked:
+            _say("note: no frame had a target; the bag needs picks or detections, or give --box")
+        output.flush()
+        tables.close()
+        if arguments.plot:
+            timeline.save(arguments.plot, bag.path.resolve().name)
+
+
+def _answers(bag: Bag, methods: dict[Topic, str], player: Player) -> Iterator[tuple[float, Answer]]:
+    for record in bag.read(methods):
+        if answer := player.feed(record):
+            yield record.time, answer
+
+
+def _is_due(arguments: Namespace, time: float, answer: Answer) -> bool:
+    if arguments.at_stamp is None:
+        return bool(time >= (arguments.at or 0))
+    return bool(seconds(answer.header) >= arguments.at_stamp - _STAMP_ROUNDING)
+
+
+def _check_end(bag: Bag, camera: Topic, frames: int, unpicked: Box | None) -> None:
+    if not frames:
+        raise ValueError(f"{bag.path}: no frame on {camera.name} could be read")
+    if unpicked:
+        raise ValueError(f"no frame is late enough for --box; the bag lasts {bag.duration:.2f} s")
+
+
+def _draw(answer: Answer, tracker: MultiTracker) -> np.ndarray:
+    return draw_targets(
+        answer.frame,
+        answer.targets,
+        tracker.detections,
+        VIDEO_SIDE,
+        tracker.bystanders,
+        stamp=seconds(answer.header),
+        detections_age=tracker.detections_age,
+    )
+
+
+def _rows(answer: Answer) -> Iterator[list[str]]:
+    stamp = f"{answer.header.stamp.sec}.{answer.header.stamp.nanosec:09}"
+    for id, class_id, result, _ in answer.targets:
+        box = ["NaN" if result.state is State.LOST else f"{value:.2f}" for value in result.box]
+        yield [stamp, cell(id), cell(class_id), result.state.name, *box, f"{result.confidence:.3f}"]
+
+
+def _say(text: str) -> None:
+    tqdm.write(printable(text), sys.stderr)

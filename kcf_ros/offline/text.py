@@ -1,0 +1,12 @@
+"""Users' names and labels, made harmless for where they are shown."""
+
+
+def printable(text: str) -> str:
+    """Without newlines or a terminal's escape codes."""
+    return "".join(letter if letter.isprintable() else "?" for letter in text)
+
+
+def cell(text: str) -> str:
+    """For a spreadsheet, which would run it if it began like a formula."""
+    text = printable(text)
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text

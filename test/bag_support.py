@@ -1,0 +1,103 @@
+"""Bags as recorders write them, made without ROS."""
+
+import contextlib
+import sqlite3
+
+import cv2
+import numpy as np
+from rosbags import rosbag1, rosbag2, typesys
+
+from kcf_ros import Box
+from kcf_ros.footage.definitions import DEFINITIONS
+
+ROS1_DEFINITIONS = {
+    "BoundingBox2D": "geometry_msgs/Pose2D center\nfloat64 size_x\nfloat64 size_y",
+    "ObjectHypothesisWithPose": "int64 id\nfloat64 score\ngeometry_msgs/PoseWithCovariance pose",
+    "Detection2D": "Header header\nObjectHypothesisWithPose[] results\nBoundingBox2D bbox\n"
+    "sensor_msgs/Image source_img",
+    "Detection2DArray": "Header header\nDetection2D[] detections",
+}
+
+
+class Recorder:
+    """`storage` is mcap, sqlite3, ros1, or humble for SQLite without definitions."""
+
+    def __init__(self, path, storage="mcap"):
+        self.is_ros1, self._storage, self._connections = storage == "ros1", storage, {}
+        stores, definitions = typesys.Stores, DEFINITIONS
+        self.store = typesys.get_typestore(
+            stores.ROS1_NOETIC if self.is_ros1 else stores.ROS2_JAZZY
+        )
+        if self.is_ros1:
+            definitions = {f"vision_msgs/msg/{k}": text for k, text in ROS1_DEFINITIONS.items()}
+            self.path = path.with_suffix(".bag")
+            self._writer = rosbag1.Writer(self.path)
+        else:
+            plugin = rosbag2.StoragePlugin["MCAP" if storage == "mcap" else "SQLITE3"]
+            self.path, self._writer = path, rosbag2.Writer(path, version=8, storage_plugin=plugin)
+        for kind, text in definitions.items():
+            self.store.register(typesys.get_types_from_msg(text, kind))
+
+    def __enter__(self):
+        self._writer.open()
+        return self
+
+    def __exit__(self, *_):
+        self._writer.close()
+        if self._storage == "humble":
+            with contextlib.closing(sqlite3.connect(next(self.path.glob("*.db3")))) as database:
+                database.executescript(
+                    "DROP TABLE message_definitions; UPDATE schema SET schema_version = 3"
+                )
+
+    def write_bytes(self, topic, kind, time, data):
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(
+                topic, kind, typestore=self.store
+            )
+        self._writer.write(self._connections[topic], round(time * 1e9), data)
+
+    def write(self, topic, kind, time, **fields):
+        """Fields are nested dictionaries, and those that are left out are zero."""
+        kind = kind.replace("/", "/msg/")
+        seconds, nanoseconds = divmod(round(fields.pop("stamp", time) * 1e9), 10**9)
+        fields["header"] = {"stamp": {"sec": seconds, "nanosec": nanoseconds}}
+        serialize = self.store.serialize_ros1 if self.is_ros1 else self.store.serialize_cdr
+        self.write_bytes(topic, kind, time, serialize(self._message(kind, fields), kind))
+
+    def image(self, time, image, topic="/camera/image_raw", encoding="bgr8"):
+        if topic.endswith("compressed"):
+            data = cv2.imencode(".jpg", image)[1].ravel()
+            self.write(topic, "sensor_msgs/CompressedImage", time, format="jpeg", data=data)
+        else:
+            shape = {"height": len(image), "width": image.shape[1], "step": image[0].nbytes}
+            data = image.ravel().view(np.uint8)
+            self.write(topic, "sensor_msgs/Image", time, encoding=encoding, data=data, **shape)
+
+    def detection(self, time, stamp, box, name="7", topic="/detections", package="vision_msgs"):
+        guess = {"class_id": name, "score": 0.9}
+        result = {"id": 7, "score": 0.9, "hypothesis": guess}
+        entry = {"bbox": box_fields(box), "results": [result], "class_name": name, "score": 0.9}
+        kind = "Detection2DArray" if package == "vision_msgs" else "DetectionArray"
+        self.write(topic, f"{package}/{kind}", time, stamp=stamp, detections=[entry])
+
+    def _message(self, kind, fields):
+        names = self.store.fielddefs[kind][1]
+        return self.store.types[kind](*(self._value(*what, fields.get(n)) for n, what in names))
+
+    def _value(self, node, detail, given):
+        if node.name == "NAME":
+            return self._message(detail, given or {})
+        if node.name == "BASE":
+            return given or ("" if detail[0] == "string" else 0)
+        (inner, item), length = detail
+        if inner.name == "NAME":
+            return [self._message(item, each) for each in given or ()]
+        return np.zeros(length, item[0]) if given is None else np.asarray(given, item[0])
+
+
+def box_fields(box):
+    """For ROS 1, ROS 2 and yolo_msgs at once."""
+    centre = dict(zip("xy", Box(*box).centre, strict=True))
+    size = {"size_x": box[2], "size_y": box[3], "size": {"x": box[2], "y": box[3]}}
+    return {"center": {"position": centre, **centre}, **size}
