@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import re
+import threading
 import warnings
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xda", b"\xff\xd9"
 _JPEG_SEGMENT = re.compile(rb"\xff([\xc0-\xfe])(..)", re.DOTALL)  # its kind and its length
 _DECODER_BYTES = 9  # for a pixel: the image, and a progressive JPEG's coefficients
+_PILLOW = threading.Lock()  # its limit and the warning filters are global
 
 
 class ImageHeader(NamedTuple):
@@ -29,19 +31,19 @@ def read_header(data: bytes, formats: tuple[str, ...] = _FORMATS) -> ImageHeader
     """None if it is of none of these formats. A few kilobytes can claim gigabytes of pixels."""
     import PIL.Image  # a node with raw frames doesn't need its memory
 
-    # Pillow's own limit would hide the size, and it decodes nothing here.
-    limit, PIL.Image.MAX_IMAGE_PIXELS = PIL.Image.MAX_IMAGE_PIXELS, None
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+    with _PILLOW, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        # Pillow's own limit would hide the size, and it decodes nothing here.
+        limit, PIL.Image.MAX_IMAGE_PIXELS = PIL.Image.MAX_IMAGE_PIXELS, None
+        try:
             image = PIL.Image.open(io.BytesIO(data), formats=formats)
             # A camera's JPEG may have previews after the picture.
             has_pages = image.format != "MPO" and getattr(image, "is_animated", False)
             return ImageHeader(str(image.format), image.width, image.height, has_pages)
-    except (OSError, ValueError, KeyError):
-        return None
-    finally:
-        PIL.Image.MAX_IMAGE_PIXELS = limit
+        except (OSError, ValueError, KeyError):
+            return None
+        finally:
+            PIL.Image.MAX_IMAGE_PIXELS = limit
 
 
 def decode_image(data: bytes, header: ImageHeader | None, *, upright: bool) -> np.ndarray:

@@ -25,6 +25,7 @@ from kcf_ros.footage.output import VIDEO_SIDE, check_outputs, text_file, video_f
 from kcf_ros.messages.events import event_line
 from kcf_ros.messages.pipeline import Answer, Pipeline
 from kcf_ros.messages.stamps import seconds
+from kcf_ros.offline.lookahead import decode_ahead
 from kcf_ros.offline.text import cell, printable
 from kcf_ros.offline.timeline import Timeline
 from kcf_ros.offline.topics import INPUTS, ResetLog, choose_topics
@@ -156,7 +157,7 @@ def replay(arguments: Namespace, parameters: Parameters) -> None:
 
 
 def _answers(bag: Bag, methods: dict[Topic, str], player: Player) -> Iterator[tuple[float, Answer]]:
-    for record in bag.read(methods):
+    for record in decode_ahead(bag.read(methods), next(iter(methods))):
         if answer := player.feed(record):
             yield record.time, answer
 

@@ -17,7 +17,14 @@ from kcf_ros.offline.text import printable
 
 _COLUMNS = 1500  # about one for each pixel, so that memory doesn't grow with the run
 _LANES = 10
-_MARKERS = {"picked": "*", "started": ">", "lost": "v", "recovered": "^", "dropped": "X"}
+# With heights, so that a quick recovery doesn't hide its loss.
+_MARKERS = {
+    "picked": ("*", 1.3),
+    "started": (">", 1.3),
+    "lost": ("v", 1.14),
+    "recovered": ("^", 1.3),
+    "dropped": ("X", 1.14),
+}
 _SEVERITY = [State.TRACKING, State.UNCERTAIN, State.LOST]
 
 
@@ -86,7 +93,7 @@ class Timeline:
         for (own, kind), indexes in self._events.items():
             if own == id:
                 times = [(index + 0.5) * self._duration / _COLUMNS for index in indexes]
-                marker, height = (_MARKERS[kind], 1.25) if kind in _MARKERS else ("|", 1.1)
+                marker, height = _MARKERS.get(kind, ("|", 1.14))
                 axes.plot(times, [height] * len(times), f"k{marker}", label=kind, clip_on=False)
         name = _literal(f"{id:.12} {self._classes[id]:.12}")
         axes.set(ylim=(-0.04, 1.4), yticks=(0, 0.5, 1), ylabel=name)

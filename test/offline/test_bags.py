@@ -3,14 +3,18 @@
 import csv
 import io
 import sys
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
 
 from kcf_ros import Box
+from kcf_ros.footage.bag import Record, Topic
 from kcf_ros.footage.sequence import open_footage
+from kcf_ros.messages.images import to_frame
 from kcf_ros.offline import cli
+from kcf_ros.offline.lookahead import decode_ahead
 from support import HOME, scene, walk
 
 pytest.importorskip("rosbags", reason="replay needs the `bags` extra")
@@ -111,6 +115,29 @@ def test_only_the_tracker_s_own_reset_counts(tmp_path, kcf):
     assert len(kcf(*command, "--node", "/rear/kcf_tracker")) == 8
     with pytest.raises(ValueError, match="choose one with --node"):
         kcf(*command)
+
+
+def test_decoding_ahead_changes_no_pixel_and_no_order():
+    camera, colour, grey = Topic("/image", "", 1), scene(HOME), scene(HOME)[..., 0].copy()
+    kinds = [
+        ("jpeg", colour),
+        ("rgb8; jpeg compressed bgr8", colour),
+        ("rgb8; jpeg compressed rgb8", colour),
+        ("mono8; jpeg compressed ", grey),
+        ("bayer_rggb8; jpeg compressed ", grey),
+    ] * 5
+    messages = [
+        SimpleNamespace(header=None, format=kind, data=cv2.imencode(".jpg", image)[1].ravel())
+        for kind, image in kinds
+    ]
+    cut = SimpleNamespace(header=None, format="jpeg", data=messages[0].data[:2000])
+    records = [Record(camera, 0, each) for each in [*messages, cut]]
+    *ahead, last = decode_ahead(records, camera)
+    assert last.message is cut and ahead[0].message.encoding == "bgr8"
+    for message, record in zip(messages, ahead, strict=True):
+        frames = to_frame(message), to_frame(record.message)
+        np.testing.assert_array_equal(*(frame.sample(HOME, 48, 56) for frame in frames))
+        assert frames[0].nbytes == frames[1].nbytes
 
 
 def test_bad_frames_are_counted_and_not_fatal(tmp_path, kcf):
