@@ -17,7 +17,7 @@ from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
 from kcf_ros.messages.boxes import to_box
 from kcf_ros.ros.images import to_message
-from kcf_ros.ros.messages import detection_message
+from kcf_ros.ros.messages import box_message, detection_message
 from support import scene, walk
 
 pytest.importorskip("rosbags", reason="replay needs the `bags` extra")
@@ -36,19 +36,16 @@ TOPICS = {
 }
 
 
-def record(rig, bag):
+def record(rig, bag, heard):
     """As `ros2 bag record` does: each message's own bytes, at the time that it came."""
 
     def subscribe(topic, kind):
-        name = rig.node.resolve_topic_name(topic)
-        kind_name = f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
-        return rig.node.create_subscription(
-            kind,
-            topic,
-            lambda data: bag.write_bytes(name, kind_name, time.monotonic(), data),
-            100,
-            raw=True,
-        )
+        def write(data):
+            kind_name = f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}"
+            bag.write_bytes(rig.node.resolve_topic_name(topic), kind_name, time.monotonic(), data)
+            heard.append((topic, data))
+
+        return rig.node.create_subscription(kind, topic, write, 100, raw=True)
 
     for topic, kind in TOPICS.items():
         if topic not in ("kcf_tracker/detections", "/rosout"):
@@ -63,14 +60,24 @@ def test_a_recorded_run_replays_to_the_same_boxes(rig, tmp_path):
     parameters.write_text("/**:\n  ros__parameters: {max_targets: 2, stall_timeout: 3600.0}\n")
     arguments = ["--params-file", parameters, "-r", "~/detector:=detector"]
     rig.launch(arguments=arguments).connect()
-    boxes, stamps, live = walk(60, (2, 1)), [], []
+    boxes, stamps, live, heard = walk(60, (2, 1)), [], [], []
+
+    def await_recorder(topic, part=b""):
+        """So that the bag has the order in which the node got its messages."""
+        rig.wait(lambda: any(name == topic and part in data for name, data in heard), topic)
+        heard.clear()
+
+    def tell(topic, message):
+        rig.tell(topic, message)
+        await_recorder(topic)
+
     with Recorder(tmp_path / "run") as bag:
-        subscriptions = record(rig, bag)
+        subscriptions = record(rig, bag, heard)
         lens = [300.0, 0.0, 160.0, 0.0, 300.0, 120.0, 0.0, 0.0, 1.0]
-        rig.tell("camera_info", CameraInfo(width=320, height=240, k=lens))
+        tell("camera_info", CameraInfo(width=320, height=240, k=lens))
         for index, box in enumerate(boxes):
             answer = rig.show(encode(scene() if 14 <= index < 24 else scene(box), "yuyv"))
-            rig.spin(0.002)
+            await_recorder("image")
             stamps.append(rig.stamp)
             stamp = f"{answer.header.stamp.sec}.{answer.header.stamp.nanosec:09}"
             live += [
@@ -78,22 +85,22 @@ def test_a_recorded_run_replays_to_the_same_boxes(rig, tmp_path):
                 for each in answer.detections
             ]
             if index in (3, 6, 9, 30):
-                rig.tell("detector", detections(stamps[-3], boxes[index - 2]))
+                tell("detector", detections(stamps[-3], boxes[index - 2]))
             elif index in (34, 42, 50):
                 assert rig.call("~/reset", Trigger).success
-                rig.spin(0.05)
+                await_recorder("/rosout", b"reset")
             elif index == 36:
-                rig.pick(box)
+                tell("kcf_tracker/init_bbox", box_message(box))
             elif index == 38:
                 depth = to_message(np.full((24, 32), 2000, np.uint16), answer.header)
                 depth.encoding = "16UC1"
-                rig.tell("depth", depth)
+                tell("depth", depth)
             elif index == 45:
                 pick = detection_message(header_at(stamps[-2]), boxes[index - 1], 1.0, "face", "me")
-                rig.tell("kcf_tracker/init_detection", pick)
+                tell("kcf_tracker/init_detection", pick)
             elif index == 53:
                 x, y = box.centre
-                rig.tell("kcf_tracker/debug/image_mouse_left", Point(x=x, y=y))
+                tell("kcf_tracker/debug/image_mouse_left", Point(x=x, y=y))
         for subscription in subscriptions:
             rig.node.destroy_subscription(subscription)
 
