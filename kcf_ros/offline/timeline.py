@@ -86,7 +86,8 @@ class Timeline:
         for state in _SEVERITY:
             spans = [(each.start, each.end - each.start) for each in columns if each.state is state]
             colour = 0.5 + np.divide(STATE_COLOURS[state][::-1], 510)
-            style = {"facecolor": colour, "antialiased": False, "label": state.name}
+            # The outline keeps a single frame from falling between two pixels.
+            style = {"color": colour, "linewidth": 1, "antialiased": False, "label": state.name}
             axes.broken_barh(spans, (0, 1), **style)
         times, confidences = [each.start for each in columns], [each.confidence for each in columns]
         axes.plot(times, confidences, "k", linewidth=0.9, label="confidence")
