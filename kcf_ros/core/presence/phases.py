@@ -15,7 +15,7 @@ from kcf_ros.core.motion import Motion
 from kcf_ros.core.presence.judge import Verdict
 from kcf_ros.core.presence.memory import Memory
 from kcf_ros.core.presence.rules import RULES
-from kcf_ros.core.presence.search import Search,Q
+from kcf_ros.core.presence.search import Search
 from kcf_ros.core.result import State
 from kcf_ros.core.settings.tracker import TrackerConfig
 
@@ -126,7 +126,7 @@ class Searching(Lost):
         if verdicts[0].odds > 0:
             return Searching(self.search, step.now)
         waited = step.now - self.hoped_at
-        if waited // Q['g'] > (waited - step.seconds) // Q['g'] and verdicts[0].odds<Q['o']:
+        if waited // RULES.habit > (waited - step.seconds) // RULES.habit:
             self.search.change_guise()
         return self
 

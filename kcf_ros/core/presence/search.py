@@ -15,7 +15,6 @@ from kcf_ros.core.presence.rules import RULES
 from kcf_ros.core.presence.sweep import propose, spots, sweep, tile_around
 
 
-Q=dict(g=1,o=0,k=3)
 class Search:
     """It names at most two boxes on a frame, so that a lost frame has a fixed cost."""
 
@@ -101,10 +100,10 @@ class Search:
 
     def _next_middle(self, frame: Frame, motion: Motion, now: float, cells: int) -> Box:
         """Where it is expected, where its colours are, and everywhere, by turns."""
-        round_, kind = divmod(self._turn, Q["k"])
-        if kind in ((0,) if Q["k"]==3 else (0,2)) or now - motion.seen_at < RULES.check_interval:
+        round_, kind = divmod(self._turn, 3)
+        if not kind or now - motion.seen_at < RULES.check_interval:
             zoom = RULES.zoom ** ((round_ + 1) % 3 - 1)
-            return motion.expected(now)[(round_+kind//2) % 2].resized(zoom, zoom)
+            return motion.expected(now)[round_ % 2].resized(zoom, zoom)
         if kind == 1:
             places = spots(frame, self.guise.look, motion.box)
             zoom = RULES.zoom ** (0, 0, 2, 0, -2)[round_ % 5]
