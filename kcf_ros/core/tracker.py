@@ -31,6 +31,7 @@ class _Lesson(NamedTuple):
     step: Step
     verdict: Verdict
     model: Model
+    is_changing: bool  # in size, shape or angle
 
 
 class Tracker:
@@ -100,7 +101,7 @@ class Tracker:
             fit = self._phase.model.rescale(step.frame, verdict.location, step.seconds)
             box = fit.box.centred_within(step.frame.bounds)
             self._motion = step.motion.moved_to(box, step.now, fit.turn)
-            self._lessons.append(_Lesson(step, verdict, self._phase.model))
+            self._lessons.append(_Lesson(step, verdict, self._phase.model, fit.is_changing))
         self._result = self._report(verdict)
         return self._result
 
@@ -108,11 +109,11 @@ class Tracker:
         """The second half of `update`, which can wait until the answer has been sent."""
         if not self._lessons:
             return
-        step, verdict, model = self._lessons.pop()
+        step, verdict, model, is_changing = self._lessons.pop()
         box, angle = self._motion.box, self._motion.angle
         model.learn(step.frame, verdict.location, box, step.seconds, step.belief(verdict))
         self._judge.learn(step.frame, verdict, model, step.now, step.seconds)
-        if verdict.chance < RULES.sure:
+        if verdict.chance < RULES.sure or is_changing:
             return
         if self._config is not self._built_for:
             self._rebuild()

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from kcf_ros.core.fusion.lineup import Event
+from kcf_ros.text import printable
 
 
 def event_line(event: Event) -> str:
     line = f"target {event.id:.40} {event.kind} at stamp {event.stamp:.3f}: {event.cause:.200}"
     # Ids and classes come from other nodes, and may hold line breaks or escape codes.
-    return "".join(letter if letter.isprintable() else "?" for letter in line)
+    return printable(line)

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from kcf_ros.core.imaging.boxes import overlaps as box_overlaps
+
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
 ERROR_THRESHOLDS = np.arange(51)
 
@@ -21,11 +23,7 @@ def present(labels: np.ndarray) -> np.ndarray:
 
 def overlaps(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """Intersection over union; 0 where either box is missing."""
-    low = np.maximum(boxes[:, :2], labels[:, :2])
-    high = np.minimum(boxes[:, :2] + boxes[:, 2:], labels[:, :2] + labels[:, 2:])
-    shared = np.maximum(high - low, 0).prod(axis=1)
-    union = boxes[:, 2:].prod(axis=1) + labels[:, 2:].prod(axis=1) - shared
-    return np.minimum(np.nan_to_num(shared / union), 1)
+    return np.minimum(np.nan_to_num(box_overlaps(boxes, labels)), 1)
 
 
 def centre_errors(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import csv
-import re
 import sys
 import traceback
 from argparse import Namespace
@@ -25,15 +24,15 @@ from kcf_ros.footage.output import VIDEO_SIDE, check_outputs, text_file, video_f
 from kcf_ros.messages.events import event_line
 from kcf_ros.messages.pipeline import Answer, Pipeline
 from kcf_ros.messages.stamps import seconds
+from kcf_ros.messages.watchdog import Watchdog
 from kcf_ros.offline.lookahead import decode_ahead
-from kcf_ros.offline.text import cell, printable
 from kcf_ros.offline.timeline import Timeline
 from kcf_ros.offline.topics import INPUTS, ResetLog, choose_topics
 from kcf_ros.parameters import Parameters
+from kcf_ros.text import cell, printable, without_values
 
 COLUMNS = ("stamp", "id", "class", "state", "x", "y", "w", "h", "confidence")
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-_STALL_PERIODS = 2.5  # as the node's watchdog
 _SHOWN = 3  # warnings of each kind
 _STAMP_ROUNDING = 5e-4  # seconds; event lines and the video show milliseconds
 
@@ -49,7 +48,8 @@ class Player:
         on_event: Callable[[float, Event], None],
     ) -> None:
         self._methods, self._resets, self._camera = methods, resets, next(iter(methods))
-        self._time = self._frame_time = 0.0
+        self._time = 0.0
+        self._watchdog = Watchdog(lambda: self._time)
         self._complaints: Counter[str] = Counter()
         self.pipeline = Pipeline(
             parameters,
@@ -62,8 +62,7 @@ class Player:
         """The answer, if the record was a readable frame."""
         topic, self._time, message = record
         pipeline, method = self.pipeline, self._methods[topic]
-        period, timeout = pipeline.tracker.history.period, pipeline.parameters.node.stall_timeout
-        if self._time - self._frame_time > max(timeout, _STALL_PERIODS * period):
+        if self._watchdog.is_stalled(pipeline.parameters.node.stall_timeout):
             pipeline.interrupt()
         if method == "reset":
             if self._resets.is_reset(message):
@@ -72,7 +71,7 @@ class Player:
         with pipeline.reading(topic.name):
             if method == "image":
                 answer = pipeline.image(message)
-                self._frame_time = self._time
+                self._watchdog.feed()
                 return answer
             if method == "camera_info":
                 pipeline.camera_info(message, self._camera.name)
@@ -85,7 +84,7 @@ class Player:
             _say(f"warning: {left_out} more like those above")
 
     def _warn(self, text: str) -> None:
-        kind = re.sub(r"'.*'|[-+.\d]+|nan|inf", "", text)
+        kind = without_values(text)
         self._complaints[kind] += 1
         if self._complaints[kind] <= _SHOWN:
             _say(f"warning: {self._time:.2f} s into the bag, {text}")

@@ -9,7 +9,7 @@ from kcf_ros.footage.output import whole_file
 from kcf_ros.offline.bench import TITLES
 from kcf_ros.offline.metrics import ERROR_THRESHOLDS, OVERLAP_THRESHOLDS
 from kcf_ros.offline.peers import PEERS
-from kcf_ros.offline.text import printable
+from kcf_ros.text import printable
 
 _COLUMNS = {
     "auc": ("AUC", ".3f"),

@@ -13,7 +13,7 @@ from kcf_ros.core.fusion.lineup import Event
 from kcf_ros.core.result import State, Target
 from kcf_ros.drawing import STATE_COLOURS
 from kcf_ros.footage.output import whole_file
-from kcf_ros.offline.text import printable
+from kcf_ros.text import printable
 
 _COLUMNS = 1500  # about one for each pixel, so that memory doesn't grow with the run
 _LANES = 10

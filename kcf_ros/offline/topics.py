@@ -28,7 +28,6 @@ INPUTS = {
     },
     "resets": {"rcl_interfaces/msg/Log": "reset"},
 }
-_RESET = re.compile(r"(target .* dropped at stamp \S+: )?reset")
 _CLICKS = re.compile(r"/debug/image(/compressed)?_mouse_left$")
 _PRIVATE = re.compile(r"/(init_bbox|init_detection|psr|debug/(image|response).*)$")
 
@@ -42,7 +41,7 @@ class ResetLog:
 
     def is_reset(self, line: Any) -> bool:
         is_ours = line.name == self._logger if self._is_named else line.name.endswith(NODE_NAME)
-        if not (is_ours and _RESET.fullmatch(line.msg)):
+        if not (is_ours and line.msg == "reset"):
             return False
         if self._logger not in ("", line.name):
             raise ValueError(f"{self._logger} and {line.name} were reset; choose one with --node")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import math
-import re
 import time
 import traceback
 from collections import Counter
@@ -16,6 +15,7 @@ from std_msgs.msg import Header
 
 from kcf_ros.messages.stamps import seconds
 from kcf_ros.ros.messages import status_entry
+from kcf_ros.text import without_values
 
 _REPEAT_SECONDS = 10.0
 
@@ -58,11 +58,11 @@ class Health:
             self._node.get_logger().error(f"{text}\n{''.join(traceback.format_exception(error))}")
 
     def warn(self, text: str) -> None:
-        """Log once in ten seconds for each kind: the same words with other values are one kind."""
+        """Log once in ten seconds for each kind."""
         now = time.monotonic()
         self._latest_warning = text, now
         self._warned = {kind: at for kind, at in self._warned.items() if now - at < _REPEAT_SECONDS}
-        kind = re.sub(r"'.*'|[-+.\d]+|nan|inf", "", text)
+        kind = without_values(text)
         if kind not in self._warned and len(self._warned) < 10:
             self._warned[kind] = now
             self._node.get_logger().warning(text)

@@ -19,6 +19,7 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
 from kcf_ros.messages.pipeline import Answer, Pipeline
+from kcf_ros.messages.watchdog import Watchdog
 from kcf_ros.parameters import NODE_NAME, Parameters
 from kcf_ros.ros.event_log import EventLog
 from kcf_ros.ros.health import Health
@@ -28,7 +29,6 @@ from kcf_ros.ros.parameter_server import ParameterServer
 from kcf_ros.ros.runner import run
 from kcf_ros.ros.services import refuse_impossible_transitions
 from kcf_ros.ros.spatial import Spatial
-from kcf_ros.ros.watchdog import Watchdog
 
 _WATCH_PERIOD = 0.2
 _LIGHT_BYTES = 256_000  # best effort delivers a frame of this size between processes of one host
@@ -177,6 +177,7 @@ class TrackerNode(LifecycleNode):
 
     def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._pipeline.reset()
+        self.get_logger().info("reset")  # a bag holds no service calls, so a replay reads this
         response.success, response.message = True, "all targets dropped"
         return response
 

@@ -42,7 +42,9 @@ def zoomed(widen, heighten, seconds, start=MIDDLE):
 @pytest.mark.parametrize(("zoom", "start"), [(3, MIDDLE), (1 / 3, MIDDLE.resized(2.5, 2.5))])
 def test_a_threefold_zoom_in_a_second(preset, zoom, start):
     answers = play(preset, zoomed(zoom, zoom, 1, start))
-    assert all(result.state is State.TRACKING and result.box.iou(label) > 0.5 for result, label in answers)
+    assert all(
+        result.state is State.TRACKING and result.box.iou(label) > 0.5 for result, label in answers
+    )
     assert answers[-1][0].box.iou(answers[-1][1]) > 0.8
 
 

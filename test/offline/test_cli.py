@@ -2,6 +2,7 @@ import json
 import os
 import resource
 import signal
+import statistics
 import subprocess
 import sys
 import time
@@ -276,7 +277,12 @@ def test_bench_writes_tables_json_and_plots(clip, tmp_path):
     report = json.loads((tmp_path / "report.json").read_text())["protocols"]
     assert report["ope"]["fast"]["auc"] > 0.8 and report["late-detector"]["fast"]["auc"] > 0.55
     assert report["ope"]["fast"]["mean_ms"] > 0
-    assert not peers or report["ope"]["opencv-kcf"]["speed_ratio"] == 1
+    if peers:
+        ours, theirs = report["ope"]["fast"], report["ope"]["opencv-kcf"]["sequences"]
+        ratios = [
+            theirs[name]["mean_ms"] / row["mean_ms"] for name, row in ours["sequences"].items()
+        ]
+        assert ours["speed_ratio"] == pytest.approx(statistics.geometric_mean(ratios))
     assert {"ope_success.png", "ope_precision.png", "accuracy_speed.png"} < {
         path.name for path in (tmp_path / "plots").iterdir()
     }

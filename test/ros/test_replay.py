@@ -88,7 +88,7 @@ def test_a_recorded_run_replays_to_the_same_boxes(rig, tmp_path):
                 tell("detector", detections(stamps[-3], boxes[index - 2]))
             elif index in (34, 42, 50):
                 assert rig.call("~/reset", Trigger).success
-                await_recorder("/rosout", b"reset")
+                await_recorder("/rosout", b"\0reset\0")  # the whole line, after its length
             elif index == 36:
                 tell("kcf_tracker/init_bbox", box_message(box))
             elif index == 38:

@@ -12,9 +12,7 @@ from kcf_ros.core.imaging.hog import fhog
 
 CELL = 4
 SHAPE_CHANNELS = 9
-_BLACK = (
-    20.0  # grey levels added before a ratio is taken, so that noise in the dark isn't amplified
-)
+_BLACK = 20.0  # grey levels added before a ratio, so that noise in the dark isn't amplified
 # BGR to luma and two colour differences.
 _YCRCB = np.array([[0.114, 0.587, 0.299], [-0.081, -0.419, 0.5], [0.5, -0.331, -0.169]], np.float32)
 _HUE_GAIN = 3.0  # hue varies less than brightness

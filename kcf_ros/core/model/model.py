@@ -26,6 +26,9 @@ _MIN_SIDE = 4.0
 # The place last learnt must have changed by this much, in 1 - correlation. Learning the same view
 # again adds nothing but the model's own error, and that would walk the box off a still target.
 _NOVELTY = 0.01
+_REUSABLE = (
+    0.88  # the IoU of a sample's size with the new one, from which it is still worth learning
+)
 
 
 class Sample(NamedTuple):
@@ -61,7 +64,7 @@ class Model:
         # Out of step, so that the two costs don't fall on one frame.
         self._rescaling = Pace(config.scale.interval)
         self._learning = Pace(config.filter.interval, config.filter.interval - 1)
-        self._learnt = box, _shading(frame, box)
+        self._learnt, self._is_new = (box, _shading(frame, box)), False
         sample = self._sample(frame, box)
         self._train(sample, (0.0, 0.0), 1.0)
         if isinstance(template := self._cues[0], Template):
@@ -83,22 +86,27 @@ class Model:
 
     def rescale(self, frame: Frame, location: Location, seconds: float) -> Fit:
         """The located box at the target's present size, `seconds` after the frame before."""
+        self._is_new = self._has_changed(frame)  # for `learn` too, which follows
         self._rescaling, dose = self._rescaling.after(seconds)
         if not dose:
             return Fit(location.box)
 
-        def peak_at(factor_x: float, factor_y: float) -> float:
-            if factor_x == factor_y == 1:
+        def peak_at(factor_x: float, factor_y: float, turn: float) -> float:
+            if factor_x == factor_y == 1 and not turn:
                 return location.peak
             sample, patch, template = location.sample, location.sample.patch, self._cues[0]
             if self._config.scale.reuse_sample:
                 whole = Box(0, 0, *patch.shape[1::-1])
-                patch = resample(patch, whole.resized(factor_x, factor_y), *patch.shape[1::-1])
+                patch = resample(
+                    patch, whole.resized(factor_x, factor_y), *patch.shape[1::-1], turn
+                )
             else:
-                patch = self.window.sample(frame, sample.box.resized(factor_x, factor_y))
+                patch = self.window.sample(
+                    frame.turned(frame.angle + turn), sample.box.resized(factor_x, factor_y)
+                )
             return float(template.respond(template.describe(patch)).max())
 
-        fit = self._scale.estimate(frame, location.box, peak_at, dose * self._is_new(frame))
+        fit = self._scale.estimate(frame, location.box, peak_at, dose * self._is_new)
         if fit.is_changing:
             self._rescaling = self._rescaling.hurried()
         box = fit.box
@@ -112,10 +120,10 @@ class Model:
         self, frame: Frame, location: Location, box: Box, seconds: float, belief: float
     ) -> None:
         self._learning, dose = self._learning.after(seconds)
-        if not (dose and belief and self._is_new(frame)):
+        if not (dose and belief and self._is_new):
             return
         self._learnt = box, _shading(frame, box)
-        if self._config.filter.reuse_sample:
+        if self._config.filter.reuse_sample and box.iou(location.box) > _REUSABLE:
             self._train(location.sample, location.shift, dose * belief)
         else:
             self._train(self._sample(frame, box), (0.0, 0.0), dose * belief)
@@ -147,7 +155,7 @@ class Model:
             contrast,
         )
 
-    def _is_new(self, frame: Frame) -> bool:
+    def _has_changed(self, frame: Frame) -> bool:
         box, shading = self._learnt
         return float(_shading(frame, box) @ shading) < 1 - _NOVELTY
 

@@ -12,18 +12,20 @@ import cv2
 import numpy as np
 
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.imaging.fourier import centred, fourier, hann
+from kcf_ros.core.imaging.fourier import blend, centred, fourier, hann
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.imaging.hog import fhog
 from kcf_ros.core.model.filters import LinearFilter
 from kcf_ros.core.model.response import find_peak, vertex
 from kcf_ros.core.settings.tracker import ScaleConfig
 
-_FAST_STEPS = 2.5  # a change of this many steps is measured again on the next frame
+# For a leap, the factors by which a crop's match and the window's peak must beat the present ones.
+_LEAP_MATCH, _LEAP_PEAK = 1.1, 1.05
+_TURN_MOMENTUM = 0.5  # share of the last turn that is expected again
 _TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging limbs
 
-# The filter's peak if the target had these factors on its width and height.
-PeakAt = Callable[[float, float], float]
+# The filter's peak if the target had these factors on its width and height, and this turn.
+PeakAt = Callable[[float, float, float], float]
 
 
 class Fit(NamedTuple):
@@ -45,10 +47,13 @@ class Axis(NamedTuple):
     turn: float
     gain: float
 
-    def apply(self, box: Box, steps: float) -> Fit:
-        steps *= self.gain
-        resized = box.resized(math.exp(self.widen * steps), math.exp(self.heighten * steps))
-        return Fit(resized, self.turn * steps, abs(steps) > _FAST_STEPS)
+    def change(self, steps: float) -> tuple[float, float, float]:
+        """The factors on the width and the height, and the turn."""
+        return math.exp(self.widen * steps), math.exp(self.heighten * steps), self.turn * steps
+
+    def apply(self, box: Box, steps: float, is_changing: bool = False) -> Fit:
+        factor_x, factor_y, turn = self.change(steps)
+        return Fit(box.resized(factor_x, factor_y), turn, is_changing)
 
 
 def _axes(config: ScaleConfig) -> list[Axis]:
@@ -57,6 +62,13 @@ def _axes(config: ScaleConfig) -> list[Axis]:
     size = Axis(step, step, 0, 1)
     others = Axis(0, 0, 2 * step, config.rotation), Axis(step, -step, 0, config.aspect)
     return [axis for other in others if other.gain for axis in (size, other)] or [size]
+
+
+def _best_steps(scores: list[float]) -> float:
+    """Where the scores along a pool are highest, from its middle. A tie goes to the middle."""
+    half = len(scores) // 2
+    best = max(range(len(scores)), key=lambda index: (scores[index], -abs(index - half)))
+    return best - half + (vertex(*scores[best - 1 : best + 2]) if 0 < best < 2 * half else 0.0)
 
 
 class FixedScale:
@@ -70,35 +82,35 @@ class ScalePool:
     def __init__(self, config: ScaleConfig) -> None:
         self._config = config
         self._axes = _axes(dataclasses.replace(config, rotation=0.0))
-        self._turn = 0
+        self._round = 0
 
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
-        config, axis = self._config, self._axes[self._turn % len(self._axes)]
-        self._turn += 1
-        count = config.pool_size
-        half = count // 2
+        config, axis = self._config, self._axes[self._round % len(self._axes)]
+        self._round += 1
+        half = config.pool_size // 2
         peaks = [
-            peak_at(math.exp(axis.widen * steps), math.exp(axis.heighten * steps))
-            * config.penalty ** abs(steps)
+            peak_at(*axis.change(steps)) * config.penalty ** abs(steps)
             for steps in range(-half, half + 1)
         ]
-        best = max(range(count), key=lambda index: (peaks[index], -abs(index - half)))
-        between = vertex(*peaks[best - 1 : best + 2]) if 0 < best < count - 1 else 0.0
-        return axis.apply(box, best - half + between)
+        return axis.apply(box, _best_steps(peaks) * axis.gain)
 
 
 class ScaleFilter:
-    """1-D correlation filters along pools of crops (DSST), interpolated as in fDSST."""
+    """1-D correlation filters along pools of crops (DSST), interpolated as in fDSST.
+
+    A filter reports about a third of a change. That keeps the box steady, but would lose a zoom.
+    So the box leaps to a crop that plainly matches better, if the window's filter agrees.
+    """
 
     _CELL = 4
     _DENSITY = 4
     _REGULARISATION = 1e-2
     # What all crops share votes for "no change", so most of it is removed. The rest steadies.
-    _MEAN_SHARE = 0.75
+    _MEAN_SHARE = 0.85
 
     def __init__(self, config: ScaleConfig, frame: Frame, box: Box) -> None:
         self._config, self._axes, count = config, _axes(config), config.pool_size
-        self._turn = 0
+        self._round, self._last_turn = 0, 0.0
         self._rows, self._columns = (cells * self._CELL for cells in box.grid(config.cells))
         self._fourier = fourier(1, count)
         self._fine = fourier(1, count, (1, count * self._DENSITY), self._DENSITY)
@@ -111,24 +123,36 @@ class ScaleFilter:
         label_f = self._fourier.gaussian(config.sigma)
         self._filters = {axis: LinearFilter(label_f, self._REGULARISATION) for axis in self._maps}
         for axis, learner in self._filters.items():
-            learner.learn(self._describe(frame, box, axis), 1.0)
+            crops = self._describe(frame, box, axis)
+            learner.learn(self._transform(crops), 1.0)
+        self._template = _unit(crops)[count // 2]
 
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
-        axis = self._axes[self._turn % len(self._axes)]
-        sample_f = self._describe(frame, box, axis)
-        response_f = self._filters[axis].respond(sample_f)
-        response = self._fine.inverse(response_f)
-        steps = find_peak(response)[0] / self._DENSITY
+        axis = self._axes[self._round % len(self._axes)]
+        crops = self._describe(frame, box, axis)
+        sample_f, units, half = self._transform(crops), _unit(crops), len(crops) // 2
+        steps = find_peak(self._fine.inverse(self._filters[axis].respond(sample_f)))[0]
+        steps *= axis.gain / self._DENSITY
         if axis.turn:
             steps *= steps**2 / (steps**2 + _TURN_NOISE**2)
+            steps += _TURN_MOMENTUM * self._last_turn
+        matches = (units @ self._template).tolist()
+        leap = _best_steps(matches)
+        is_leap = (
+            max(matches) > matches[half] * _LEAP_MATCH
+            and peak_at(*axis.change(leap)) > peak_at(1, 1, 0) * _LEAP_PEAK
+        )
+        steps = leap if is_leap else steps
+        if axis.turn:
+            self._last_turn = 0.0 if is_leap else steps
         if dose:
-            learner = copy.copy(self._filters[axis])  # a snapshot may share the old one
-            centred_f = self._fourier.recentre(sample_f, steps * axis.gain, 0)
-            learner.learn(centred_f, self._config.learning_rate, dose)
-            self._filters = {**self._filters, axis: learner}
-        fit = axis.apply(box, steps)
-        self._turn += not fit.is_changing
-        return fit
+            rate, learner = self._config.learning_rate, copy.copy(self._filters[axis])
+            learner.learn(self._fourier.recentre(sample_f, steps, 0), rate, dose)
+            self._filters = {**self._filters, axis: learner}  # a snapshot may share the old ones
+            nearest = units[half + min(max(round(steps), -half), half)]
+            self._template = blend(self._template, nearest, 2 * rate * dose)
+        self._round += not is_leap
+        return axis.apply(box, steps, is_leap)
 
     def _map(self, axis: Axis, aspect: float) -> tuple[np.ndarray, np.ndarray]:
         """Where in the close-up each pixel of each crop lies."""
@@ -149,11 +173,21 @@ class ScaleFilter:
         return x, y
 
     def _describe(self, frame: Frame, box: Box, axis: Axis) -> np.ndarray:
+        """By crop, channel and cell."""
         reach = self._config.context * self._largest
         close_up = frame.sample(box.resized(reach, reach), *self._close_up)
         grey = cv2.cvtColor(close_up, cv2.COLOR_BGR2GRAY)
         crops = cv2.remap(grey, *self._maps[axis], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         features = fhog(crops.reshape(-1, self._rows, self._columns), self._CELL)
-        along_pool = features.transpose(0, 2, 3, 1).reshape(-1, 1, len(self._taper))
-        along_pool -= self._MEAN_SHARE * (along_pool @ self._taper)[..., None] / self._taper.sum()
-        return self._fourier.forward(along_pool * self._taper)
+        return features.transpose(1, 0, 2, 3).reshape(len(self._taper), len(features), -1)
+
+    def _transform(self, crops: np.ndarray) -> np.ndarray:
+        pool = crops.reshape(len(crops), -1)
+        pool = pool - self._taper @ pool * (self._MEAN_SHARE / self._taper.sum())
+        return self._fourier.forward((pool.T * self._taper)[:, None])
+
+
+def _unit(crops: np.ndarray) -> np.ndarray:
+    """Each crop without its channels' means, as a unit vector."""
+    pool = (crops - crops.sum(axis=2, keepdims=True) / crops.shape[2]).reshape(len(crops), -1)
+    return pool / np.sqrt(np.einsum("ij,ij->i", pool, pool) + 1e-6)[:, None]

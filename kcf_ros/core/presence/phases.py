@@ -74,7 +74,7 @@ class Gliding(Following):
     def follow(self, step: Step) -> Box | None:
         if step.now >= self.until:
             return None
-        box = self.glance.find(step.frame, step.motion.predict(step.now, 1))
+        box = self.glance.find(step.frame, step.motion.predict(step.now, 1), step.seconds)
         return box and box.centred_within(step.frame.bounds)
 
 
@@ -116,7 +116,8 @@ class Searching(Lost):
 
     def places(self, step: Step) -> list[Box]:
         is_weary = step.now - self.hoped_at > RULES.patience
-        return _places(self.search, step) if step.seconds >= RULES.rests[is_weary] else []
+        is_resting = step.config.loss.enabled and step.seconds < RULES.rests[is_weary]
+        return [] if is_resting else _places(self.search, step)
 
     def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
         if not step.config.loss.enabled:

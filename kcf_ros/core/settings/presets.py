@@ -27,6 +27,7 @@ _BARE: Changes = {
     "window.momentum": 0.0,
     "window.centre_bias": 0.0,
     "features.compression": 0,
+    "features.colour_weight": 0.7,
     "filter.interval": 1,
     "filter.label_sigma": 1 / 16,
     "colour.kind": "none",

@@ -13,24 +13,24 @@ MAX_TEMPLATE_SIDE = 512
 @dataclass(frozen=True)
 class WindowConfig(Group):
     extent: float = setting(
-        2.3, "Side of the search window over the target's side (not a padding).", (1, 8)
+        2.2, "Side of the search window over the target's side (not a padding).", (1, 8)
     )
     elongation: float = setting(
-        0.55, "Shape of the window: 0 is square, 1 has the target's proportions.", (0, 1)
+        0.65, "Shape of the window: 0 is square, 1 has the target's proportions.", (0, 1)
     )
     cells: int = setting(21, "Side of the template in cells. More is finer and slower.", (9, 128))
     cell_size: int = setting(4, "Side of a cell in template pixels.", (1, 8))
     interval: int = setting(
-        3,
-        "While the target looks the same, search the window on every n-th frame at 30 fps, and "
-        "follow its pixels in between.",
+        5,
+        "Search the window at least on every n-th frame at 30 fps. In between, follow the "
+        "target's pixels for as long as they look the same.",
         (1, 10),
     )
     momentum: float = setting(
         0.5, "Share of the target's recent velocity by which the window runs ahead.", (0, 1)
     )
     centre_bias: float = setting(
-        0.3, "How much a peak at the window's edge is marked down, against jumps.", (0, 1)
+        0.45, "How much a peak at the window's edge is marked down, against jumps.", (0, 1)
     )
 
 
@@ -46,8 +46,8 @@ class FeatureConfig(Group):
         "Colour channels. `names` is 11 colour names and grey.",
         choices=("none", "grey", "log_grey", "ycrcb", "names"),
     )
-    colour_weight: float = setting(0.7, "Gain of the colour channels.", (0.01, 10))
-    compression: int = setting(10, "Channels kept by PCA; 0 keeps all.", (0, 39))
+    colour_weight: float = setting(0.9, "Gain of the colour channels.", (0.01, 10))
+    compression: int = setting(9, "Channels kept by PCA; 0 keeps all.", (0, 39))
     compression_rate: float = setting(
         0.0, "How fast the PCA follows the target; 0 fixes it on the first frame.", (0, 1)
     )
@@ -64,12 +64,10 @@ class FilterConfig(Group):
         choices=("none", "linear", "kernel", "constrained"),
     )
     learning_rate: float = setting(
-        0.033, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
+        0.04, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
     )
     regularisation: float = setting(0.001, "Ridge penalty of the closed forms.", (1e-8, 100))
-    label_sigma: float = setting(
-        0.085, "Width of the wanted peak over the target's side.", (0.01, 1)
-    )
+    label_sigma: float = setting(0.1, "Width of the wanted peak over the target's side.", (0.01, 1))
     interval: int = setting(2, "Learn on every n-th frame at 30 fps.", (1, 100))
     reuse_sample: bool = setting(
         True, "Learn from the search sample, recentred, and save extracting a second one."
@@ -120,15 +118,15 @@ class ColourConfig(Group):
         "`regions` only from the box's core and what shares its colours or its motion.",
         choices=("none", "histogram", "distractor_aware", "regions"),
     )
-    weight: float = setting(0.48, "Share of the colour score in the response.", (0, 1))
+    weight: float = setting(0.4, "Share of the colour score in the response.", (0, 1))
     grey_weight: float = setting(0.4, "The same share on grey video.", (0, 1))
-    learning_rate: float = setting(0.07, "Weight of each new histogram.", (0, 1))
+    learning_rate: float = setting(0.08, "Weight of each new histogram.", (0, 1))
     adaptation: float = setting(
         0.75,
         "How much that share grows when the colours set the target apart, and shrinks when not.",
         (0, 3),
     )
-    inner: float = setting(0.7, "Part of the box's side that counts as foreground.", (0.2, 1))
+    inner: float = setting(0.62, "Part of the box's side that counts as foreground.", (0.2, 1))
     surround: float = setting(2.7, "Side of the background region over the target's.", (1.2, 8))
 
 
@@ -141,11 +139,11 @@ class ScaleConfig(Group):
         choices=("none", "pool", "filter", "mean_shift"),
     )
     count: int = setting(
-        9,
+        7,
         "Scales in the pool; odd. They span at most tenfold, and `filter` takes 5 or more.",
         (3, 65),
     )
-    step: float = setting(1.05, "Ratio between neighbouring scales.", (1.001, 1.5))
+    step: float = setting(1.06, "Ratio between neighbouring scales.", (1.001, 1.5))
     penalty: float = setting(0.994, "Factor on the pool's peaks for each step of change.", (0.5, 1))
     interval: int = setting(3, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
     reuse_sample: bool = setting(
@@ -155,9 +153,9 @@ class ScaleConfig(Group):
         0.5, "Share of a measured change of aspect ratio that is applied; 0 is off.", (0, 1)
     )
     rotation: float = setting(1.0, "The same for a turn in the image, with `filter`.", (0, 1))
-    learning_rate: float = setting(0.04, "Weight of each new sample in the 1-D filter.", (0, 1))
-    cells: int = setting(6, "Side of the 1-D filter's crops, in cells of 4 px.", (3, 16))
-    context: float = setting(1.15, "Side of those crops over the target's.", (0.5, 3))
+    learning_rate: float = setting(0.025, "Weight of each new sample in the 1-D filter.", (0, 1))
+    cells: int = setting(7, "Side of the 1-D filter's crops, in cells of 4 px.", (3, 16))
+    context: float = setting(1.12, "Side of those crops over the target's.", (0.5, 3))
     sigma: float = setting(1.2, "Width of the 1-D filter's wanted peak, in steps.", (0.2, 10))
 
     @property

@@ -59,4 +59,7 @@ def test_regions_keeps_the_cores_colours_and_stops_learning_under_a_cover():
     assert red > 0.95 and blue < 0.02
     for hidden, is_covered in ((0.4, False), (0.75, True)):
         image[y : y + round(height * hidden)] = (0, 200, 0)
-        assert model.is_covered(model.describe(window.sample(Frame(image), HOME)), (0, 0)) == is_covered
+        assert (
+            model.is_covered(model.describe(window.sample(Frame(image), HOME)), (0, 0))
+            == is_covered
+        )

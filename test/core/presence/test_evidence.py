@@ -9,9 +9,9 @@ from kcf_ros import Box, preset_config
 from kcf_ros.core.imaging.cells import SHAPE_CHANNELS, describe_cells
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.model import Model
+from kcf_ros.core.presence.identity import Colours, Identity
 from kcf_ros.core.presence.judge import EVIDENCE, HABITUAL
 from kcf_ros.core.presence.looks import Grid
-from kcf_ros.core.presence.identity import Colours, Identity
 from kcf_ros.core.presence.memory import Memory
 from kcf_ros.core.presence.rules import RULES
 from kcf_ros.core.presence.sweep import propose, spots, sweep, tile_around

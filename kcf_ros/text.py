@@ -1,5 +1,7 @@
 """Users' names and labels, made harmless for where they are shown."""
 
+import re
+
 
 def printable(text: str) -> str:
     """Without newlines or a terminal's escape codes."""
@@ -10,3 +12,8 @@ def cell(text: str) -> str:
     """For a spreadsheet, which would run it if it began like a formula."""
     text = printable(text)
     return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def without_values(warning: str) -> str:
+    """Its kind: the same words with other numbers or quoted text are the same complaint."""
+    return re.sub(r"'.*'|[-+.\d]+|nan|inf", "", warning)
