@@ -30,6 +30,9 @@
     ## faster stream is a limit too. (0 to 60)
     # depth_max_age: 0.02
 
+    ## Send each pose to `/tf` too, as `<node's full name>/target`.
+    # publish_tf: true
+
     ## The most debug images a second. (0.1 to 1000)
     # debug.rate: 10.0
 
@@ -86,10 +89,10 @@
     # history.megabytes: 256
 
     ## Side of the search window over the target's side (not a padding). (1 to 8)
-    # window.extent: 2.3
+    # window.extent: 2.2
 
     ## Shape of the window: 0 is square, 1 has the target's proportions. (0 to 1)
-    # window.elongation: 0.55
+    # window.elongation: 0.65
 
     ## Side of the template in cells. More is finer and slower. (9 to 128)
     # window.cells: 21
@@ -97,15 +100,15 @@
     ## Side of a cell in template pixels. (1 to 8)
     # window.cell_size: 4
 
-    ## While the target looks the same, search the window on every n-th frame at 30 fps, and follow
-    ## its pixels in between. (1 to 10)
-    # window.interval: 3
+    ## Search the window at least on every n-th frame at 30 fps. In between, follow the target's
+    ## pixels for as long as they look the same. (1 to 30)
+    # window.interval: 5
 
     ## Share of the target's recent velocity by which the window runs ahead. (0 to 1)
     # window.momentum: 0.5
 
     ## How much a peak at the window's edge is marked down, against jumps. (0 to 1)
-    # window.centre_bias: 0.3
+    # window.centre_bias: 0.45
 
     ## Gradient channels: 27 of fHOG, or 9 of plain HOG. (none, fhog, hog9)
     # features.gradient: fhog
@@ -114,10 +117,10 @@
     # features.colour: ycrcb
 
     ## Gain of the colour channels. (0.01 to 10)
-    # features.colour_weight: 0.7
+    # features.colour_weight: 0.9
 
     ## Channels kept by PCA; 0 keeps all. (0 to 39)
-    # features.compression: 10
+    # features.compression: 9
 
     ## How fast the PCA follows the target; 0 fixes it on the first frame. (0 to 1)
     # features.compression_rate: 0.0
@@ -134,13 +137,13 @@
     # filter.kind: kernel
 
     ## Weight of each new sample. More adapts faster and drifts sooner. (0 to 1)
-    # filter.learning_rate: 0.033
+    # filter.learning_rate: 0.04
 
     ## Ridge penalty of the closed forms. (1e-08 to 100)
     # filter.regularisation: 0.001
 
     ## Width of the wanted peak over the target's side. (0.01 to 1)
-    # filter.label_sigma: 0.085
+    # filter.label_sigma: 0.1
 
     ## Learn on every n-th frame at 30 fps. (1 to 100)
     # filter.interval: 2
@@ -195,20 +198,20 @@
     # colour.kind: histogram
 
     ## Share of the colour score in the response. (0 to 1)
-    # colour.weight: 0.48
+    # colour.weight: 0.4
 
     ## The same share on grey video. (0 to 1)
     # colour.grey_weight: 0.4
 
     ## Weight of each new histogram. (0 to 1)
-    # colour.learning_rate: 0.07
+    # colour.learning_rate: 0.08
 
     ## How much that share grows when the colours set the target apart, and shrinks when not. (0 to
     ## 3)
     # colour.adaptation: 0.75
 
     ## Part of the box's side that counts as foreground. (0.2 to 1)
-    # colour.inner: 0.7
+    # colour.inner: 0.62
 
     ## Side of the background region over the target's. (1.2 to 8)
     # colour.surround: 2.7
@@ -218,10 +221,10 @@
     # scale.kind: filter
 
     ## Scales in the pool; odd. They span at most tenfold, and `filter` takes 5 or more. (3 to 65)
-    # scale.count: 9
+    # scale.count: 7
 
     ## Ratio between neighbouring scales. (1.001 to 1.5)
-    # scale.step: 1.05
+    # scale.step: 1.06
 
     ## Factor on the pool's peaks for each step of change. (0.5 to 1)
     # scale.penalty: 0.994
@@ -239,13 +242,13 @@
     # scale.rotation: 1.0
 
     ## Weight of each new sample in the 1-D filter. (0 to 1)
-    # scale.learning_rate: 0.04
+    # scale.learning_rate: 0.025
 
     ## Side of the 1-D filter's crops, in cells of 4 px. (3 to 16)
-    # scale.cells: 6
+    # scale.cells: 7
 
     ## Side of those crops over the target's. (0.5 to 3)
-    # scale.context: 1.15
+    # scale.context: 1.12
 
     ## Width of the 1-D filter's wanted peak, in steps. (0.2 to 10)
     # scale.sigma: 1.2
@@ -254,7 +257,7 @@
     # loss.enabled: true
 
     ## A frame is poor below this confidence: learning pauses and the state is UNCERTAIN. (0 to 1)
-    # loss.min_confidence: 0.75
+    # loss.min_confidence: 0.68
 
     ## A frame is poor below this PSR too, whatever else. (0 to 1000)
     # loss.min_psr: 0.0
@@ -264,7 +267,7 @@
 
     ## The confidence that a candidate needs to end a loss. More is safer and recovers less. (0 to
     ## 1)
-    # loss.resume_confidence: 0.8
+    # loss.resume_confidence: 0.7
 
     ## Side of the tile searched on each lost frame; the target is 7. 0 is off. (0 to 128)
     # loss.search_cells: 44

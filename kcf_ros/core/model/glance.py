@@ -10,9 +10,9 @@ from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.response import vertex
 
 _SIDE, _REACH = 20, 4  # pixels across the box, and by which it may have moved each way
-# By how much the correlation may fall short of 1, and the seconds in which that halves. So a
-# target that barely changes goes longest without a full look.
-_SLACK, _HALF_LIFE = 0.32, 0.1
+# By how much the correlation may fall short of 1, at first and when a full look is due anyway.
+# So a target that barely changes goes longest without one.
+_FIRST_SLACK, _LAST_SLACK = 0.32, 0.1
 
 
 class Glance:
@@ -21,15 +21,14 @@ class Glance:
     def __init__(self, frame: Frame, box: Box) -> None:
         self._template = _grey(frame, box, _SIDE)
 
-    def find(self, frame: Frame, box: Box, seconds: float = 0.0) -> Box | None:
-        """The target near a box, or None unless it is plainly there, `seconds` after the look."""
+    def find(self, frame: Frame, box: Box, age: float = 0.0) -> Box | None:
+        """The target near a box, or None unless it is plainly there. `age` runs from 0 to 1."""
         patch = _grey(frame, box, _SIDE + 2 * _REACH)
         scores = cv2.matchTemplate(patch, self._template, cv2.TM_CCOEFF_NORMED)
         _, best, _, (column, row) = cv2.minMaxLoc(scores)
+        slack = _FIRST_SLACK * (_LAST_SLACK / _FIRST_SLACK) ** age
         # A flat template matches everywhere, and so its best is in the corner.
-        if 1 - best > _SLACK * 0.5 ** (seconds / _HALF_LIFE) or not (
-            0 < row < 2 * _REACH and 0 < column < 2 * _REACH
-        ):
+        if 1 - best > slack or not (0 < row < 2 * _REACH and 0 < column < 2 * _REACH):
             return None
         at = scores.item
         across = column - _REACH + vertex(at(row, column - 1), best, at(row, column + 1))

@@ -96,10 +96,9 @@ class Model:
                 return location.peak
             sample, patch, template = location.sample, location.sample.patch, self._cues[0]
             if self._config.scale.reuse_sample:
-                whole = Box(0, 0, *patch.shape[1::-1])
-                patch = resample(
-                    patch, whole.resized(factor_x, factor_y), *patch.shape[1::-1], turn
-                )
+                rows, columns = patch.shape[:2]
+                region = Box(0, 0, columns, rows).resized(factor_x, factor_y)
+                patch = resample(patch, region, columns, rows, turn)
             else:
                 patch = self.window.sample(
                     frame.turned(frame.angle + turn), sample.box.resized(factor_x, factor_y)

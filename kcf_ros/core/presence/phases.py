@@ -74,7 +74,8 @@ class Gliding(Following):
     def follow(self, step: Step) -> Box | None:
         if step.now >= self.until:
             return None
-        box = self.glance.find(step.frame, step.motion.predict(step.now, 1), step.seconds)
+        age = step.seconds * NOMINAL_RATE / step.config.window.interval
+        box = self.glance.find(step.frame, step.motion.predict(step.now, 1), age)
         return box and box.centred_within(step.frame.bounds)
 
 

@@ -24,7 +24,7 @@ class WindowConfig(Group):
         5,
         "Search the window at least on every n-th frame at 30 fps. In between, follow the "
         "target's pixels for as long as they look the same.",
-        (1, 10),
+        (1, 30),
     )
     momentum: float = setting(
         0.5, "Share of the target's recent velocity by which the window runs ahead.", (0, 1)
