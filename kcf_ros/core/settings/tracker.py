@@ -154,7 +154,7 @@ class ScaleConfig(Group):
     )
     rotation: float = setting(1.0, "The same for a turn in the image, with `filter`.", (0, 1))
     learning_rate: float = setting(0.025, "Weight of each new sample in the 1-D filter.", (0, 1))
-    cells: int = setting(7, "Side of the 1-D filter's crops, in cells of 4 px.", (3, 16))
+    cells: int = setting(6, "Side of the 1-D filter's crops, in cells of 4 px.", (3, 16))
     context: float = setting(1.12, "Side of those crops over the target's.", (0.5, 3))
     sigma: float = setting(1.2, "Width of the 1-D filter's wanted peak, in steps.", (0.2, 10))
 
