@@ -245,7 +245,7 @@
     # scale.learning_rate: 0.025
 
     ## Side of the 1-D filter's crops, in cells of 4 px. (3 to 16)
-    # scale.cells: 7
+    # scale.cells: 6
 
     ## Side of those crops over the target's. (0.5 to 3)
     # scale.context: 1.12

@@ -65,6 +65,8 @@ class Tracker:
     def configure(self, config: TrackerConfig) -> None:
         """Change settings and keep the target. Stages are rebuilt once it is in plain view."""
         self._config = config
+        if isinstance(phase := getattr(self, "_phase", None), Gliding):
+            self._phase = Following(phase.model)  # so that they hold from the next frame
 
     def init(
         self, image: np.ndarray | Frame, box: Iterable[float], stamp: float | None = None

@@ -21,7 +21,7 @@ from kcf_ros.core.settings.tracker import ScaleConfig
 
 # For a leap, the factors by which a crop's match and the window's peak must beat the present ones.
 _LEAP_MATCH, _LEAP_PEAK = 1.1, 1.05
-_TURN_MOMENTUM = 0.5  # share of the last turn that is expected again
+_MOMENTUM = 0.35  # share of the last change that is expected again
 _TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging limbs
 
 # The filter's peak if the target had these factors on its width and height, and this turn.
@@ -110,7 +110,7 @@ class ScaleFilter:
 
     def __init__(self, config: ScaleConfig, frame: Frame, box: Box) -> None:
         self._config, self._axes, count = config, _axes(config), config.pool_size
-        self._round, self._last_turn = 0, 0.0
+        self._round, self._trends = 0, dict.fromkeys(self._axes, 0.0)
         self._rows, self._columns = (cells * self._CELL for cells in box.grid(config.cells))
         self._fourier = fourier(1, count)
         self._fine = fourier(1, count, (1, count * self._DENSITY), self._DENSITY)
@@ -135,16 +135,16 @@ class ScaleFilter:
         steps *= axis.gain / self._DENSITY
         if axis.turn:
             steps *= steps**2 / (steps**2 + _TURN_NOISE**2)
-            steps += _TURN_MOMENTUM * self._last_turn
+        steps += _MOMENTUM * self._trends[axis]
         matches = (units @ self._template).tolist()
         leap = _best_steps(matches)
         is_leap = (
-            max(matches) > matches[half] * _LEAP_MATCH
+            axis.widen == axis.heighten  # a wrong size would pass for another shape
+            and max(matches) > matches[half] * _LEAP_MATCH
             and peak_at(*axis.change(leap)) > peak_at(1, 1, 0) * _LEAP_PEAK
         )
         steps = leap if is_leap else steps
-        if axis.turn:
-            self._last_turn = 0.0 if is_leap else steps
+        self._trends = {**self._trends, axis: 0.0 if is_leap else steps}
         if dose:
             rate, learner = self._config.learning_rate, copy.copy(self._filters[axis])
             learner.learn(self._fourier.recentre(sample_f, steps, 0), rate, dose)

@@ -64,10 +64,7 @@ class Search:
         tile = tile_around(frame, grid, middle, cells)
         self.region = tile.region
         boxes = propose(tile, grid, self.guise.look)
-        self._doubles = [
-            next((box for box in boxes if box.iou(double) > 2 * RULES.same), double)
-            for double in self._doubles
-        ]
+        self._doubles = [_follow(double, boxes) for double in self._doubles]
         boxes = [
             box
             for box in boxes
@@ -113,6 +110,12 @@ class Search:
 
     def _is_double(self, box: Box) -> bool:
         return any(_is_same(box, double) for double in self._doubles)
+
+
+def _follow(double: Box, boxes: Sequence[Box]) -> Box:
+    """It keeps its size, since the boxes are of whichever size was searched."""
+    near = (Box.around(*box.centre, *double[2:]) for box in boxes)
+    return next((box for box in near if box.iou(double) > 2 * RULES.same), double)
 
 
 def _is_same(first: Box, second: Box) -> bool:

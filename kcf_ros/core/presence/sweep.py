@@ -74,9 +74,9 @@ def spots(frame: Frame, look: Look, box: Box) -> list[Box]:
     patch = frame.turned(0).sample(frame.bounds, columns, rows)
     share = _own_share(describe_colours(patch, frame.light.level).reshape(3, rows, columns), look)
     width, height = (math.ceil(length / step / 2) for length in box[2:])
-    peaks = top_peaks(
-        cv2.blur(share, (width | 1, height | 1)), RULES.proposals, 4 * height, 4 * width
-    )
+    middle, around = (cv2.blur(share, (width * n | 1, height * n | 1)) for n in (1, 6))
+    blobs = middle - around / 2  # a wide area of those colours is no target
+    peaks = top_peaks(blobs, RULES.proposals, 4 * height, 4 * width)
     return [
         Box.around((x + 0.5) / columns * frame.width, (y + 0.5) / rows * frame.height, *box[2:])
         for y, x in peaks

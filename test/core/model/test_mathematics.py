@@ -276,7 +276,8 @@ def test_colour_bins_tell_hues_apart():
 @pytest.mark.parametrize("factor", [0.92, 1.0, 1.09])
 def test_scale_filter_measures_a_known_zoom(factor):
     estimator = ScaleFilter(preset_config("dsst").scale, Frame(scene(HOME)), HOME)
-    box = estimator.estimate(Frame(scene(HOME.resized(factor, factor))), HOME, None, True).box
+    frame = Frame(scene(HOME.resized(factor, factor)))
+    box = estimator.estimate(frame, HOME, lambda *change: 1, True).box  # so that it can't leap
     assert box.width / HOME.width == pytest.approx(factor, abs=0.025)
 
 
@@ -284,12 +285,16 @@ def test_scale_pool_takes_the_best_scale_and_penalises_change():
     config = preset_config(
         "kcf", {"scale.count": 7, "scale.step": 1.05, "scale.penalty": 1, "scale.aspect": 0}
     ).scale
-    box = ScalePool(config).estimate(None, HOME, lambda x, y: 1 - np.log(x / 1.08) ** 2, True).box
+    box = (
+        ScalePool(config)
+        .estimate(None, HOME, lambda x, y, turn: 1 - np.log(x / 1.08) ** 2, True)
+        .box
+    )
     assert box.width / HOME.width == pytest.approx(1.08)
     penalised = ScalePool(config.override({"penalty": 0.9}))
-    assert penalised.estimate(None, HOME, lambda x, y: 1 + 1e-4 * x, True).box == pytest.approx(
-        HOME, abs=0.01
-    )
+    assert penalised.estimate(
+        None, HOME, lambda x, y, turn: 1 + 1e-4 * x, True
+    ).box == pytest.approx(HOME, abs=0.01)
 
 
 @pytest.mark.parametrize("step", [1, -1])
