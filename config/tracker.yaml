@@ -224,7 +224,7 @@
     # scale.count: 7
 
     ## Ratio between neighbouring scales. (1.001 to 1.5)
-    # scale.step: 1.06
+    # scale.step: 1.07
 
     ## Factor on the pool's peaks for each step of change. (0.5 to 1)
     # scale.penalty: 0.994
@@ -245,7 +245,7 @@
     # scale.learning_rate: 0.025
 
     ## Side of the 1-D filter's crops, in cells of 4 px. (3 to 16)
-    # scale.cells: 6
+    # scale.cells: 7
 
     ## Side of those crops over the target's. (0.5 to 3)
     # scale.context: 1.12

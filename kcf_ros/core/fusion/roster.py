@@ -110,10 +110,11 @@ class Roster:
         lost = {
             row
             for row, track in enumerate(tracks)
-            if not sightings.get(track) and track.unseen(clock) > RULES.grace
+            if not sightings.get(track)
+            and (track in sightings or track.unseen(clock) > RULES.grace)
         }
         pairs, guesses = associate(scores, {*lost, *range(len(sightings))})
-        least = [RULES.margin * (track in sightings) for track in tracks]
+        least = [RULES.proof * (track in sightings) for track in tracks]
         owners = {
             column: tracks[row]
             for row, column in pairs.items()
@@ -157,7 +158,7 @@ class Roster:
         elders = {
             young[column]: lost[row]
             for row, column in pairs.items()
-            if lost[row] in targets and row not in guesses and scores[row, column] > RULES.margin
+            if lost[row] in targets and row not in guesses and scores[row, column] > RULES.proof
         }
         for new, old in elders.items():
             old.absorb(new)

@@ -9,21 +9,21 @@ from dataclasses import dataclass
 class Rules:
     # The score of a detection for a track, against its being something new
     weight: float = 5.0  # for an IoU of 1, and for each unit of likeness above the bar
-    bar: float = 0.83  # the likeness that says nothing either way
-    top: float = 2.4  # the likeness beyond which more says nothing more
-    rival: float = 0.2  # share of the bystanders' likeness by which that bar rises
-    far: float = 7.0  # against, for each unit of the logarithm of 1 + distance over reach
-    stale: float = 0.6  # against, for each unit of the logarithm of 1 + seconds unseen
-    margin: float = 1.5  # a score that settles a question; another class or size costs as much
+    bar: float = 0.72  # the likeness that says nothing either way
+    top: float = 2.1  # the likeness beyond which more says nothing more
+    rival: float = 0.32  # share of the bystanders' likeness by which that bar rises
+    far: float = 6.0  # against, for each unit of the logarithm of 1 + distance over reach
+    proof: float = 1.5  # the score from which a lost target comes back
+    margin: float = 2.2  # a score that settles a question; another class or size costs as much
     # Tracks
-    slack: float = 0.22  # share of a box that may differ or be covered; twice it needs a restart
+    slack: float = 0.26  # share of a box that may differ or be covered; twice it needs a restart
     habit: float = 0.3  # seconds over which a velocity is averaged, and between two views
     grace: float = 0.5  # seconds for which a target may go undetected, covered or doubled
     memory: float = 15.0  # seconds for which an unseen bystander is remembered
     silence: float = 2.0  # seconds after which a detector is dead, and a velocity half as telling
     # Corrections. A filter holds the centre better than a detector finds it, and the size worse.
     centre_gain: float = 0.25  # share of a disagreement that is believed
-    size_gain: float = 0.55
+    size_gain: float = 0.65
     ease: float = 0.05  # seconds over which a correction reaches the output
 
 

@@ -143,7 +143,7 @@ class ScaleConfig(Group):
         "Scales in the pool; odd. They span at most tenfold, and `filter` takes 5 or more.",
         (3, 65),
     )
-    step: float = setting(1.06, "Ratio between neighbouring scales.", (1.001, 1.5))
+    step: float = setting(1.07, "Ratio between neighbouring scales.", (1.001, 1.5))
     penalty: float = setting(0.994, "Factor on the pool's peaks for each step of change.", (0.5, 1))
     interval: int = setting(3, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
     reuse_sample: bool = setting(
@@ -154,7 +154,7 @@ class ScaleConfig(Group):
     )
     rotation: float = setting(1.0, "The same for a turn in the image, with `filter`.", (0, 1))
     learning_rate: float = setting(0.025, "Weight of each new sample in the 1-D filter.", (0, 1))
-    cells: int = setting(6, "Side of the 1-D filter's crops, in cells of 4 px.", (3, 16))
+    cells: int = setting(7, "Side of the 1-D filter's crops, in cells of 4 px.", (3, 16))
     context: float = setting(1.12, "Side of those crops over the target's.", (0.5, 3))
     sigma: float = setting(1.2, "Width of the 1-D filter's wanted peak, in steps.", (0.2, 10))
 
