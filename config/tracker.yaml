@@ -257,7 +257,7 @@
     # loss.enabled: true
 
     ## A frame is poor below this confidence: learning pauses and the state is UNCERTAIN. (0 to 1)
-    # loss.min_confidence: 0.68
+    # loss.min_confidence: 0.63
 
     ## A frame is poor below this PSR too, whatever else. (0 to 1000)
     # loss.min_psr: 0.0
@@ -267,7 +267,7 @@
 
     ## The confidence that a candidate needs to end a loss. More is safer and recovers less. (0 to
     ## 1)
-    # loss.resume_confidence: 0.7
+    # loss.resume_confidence: 0.64
 
     ## Side of the tile searched on each lost frame; the target is 7. 0 is off. (0 to 128)
     # loss.search_cells: 44

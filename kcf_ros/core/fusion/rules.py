@@ -22,7 +22,7 @@ class Rules:
     memory: float = 15.0  # seconds for which an unseen bystander is remembered
     silence: float = 2.0  # seconds after which a detector is dead, and a velocity half as telling
     # Corrections. A filter holds the centre better than a detector finds it, and the size worse.
-    centre_gain: float = 0.25  # share of a disagreement that is believed
+    centre_gain: float = 0.3  # share of a disagreement that is believed
     size_gain: float = 0.65
     ease: float = 0.05  # seconds over which a correction reaches the output
 

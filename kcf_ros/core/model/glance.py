@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import cv2
 import numpy as np
 
@@ -31,9 +33,18 @@ class Glance:
         if 1 - best > slack or not (0 < row < 2 * _REACH and 0 < column < 2 * _REACH):
             return None
         at = scores.item
-        across = column - _REACH + vertex(at(row, column - 1), best, at(row, column + 1))
-        down = row - _REACH + vertex(at(row - 1, column), best, at(row + 1, column))
+        across = column - _REACH + _offset(at(row, column - 1), best, at(row, column + 1))
+        down = row - _REACH + _offset(at(row - 1, column), best, at(row + 1, column))
         return box.moved_along(frame.angle, across * box.width / _SIDE, down * box.height / _SIDE)
+
+
+def _offset(before: float, best: float, after: float) -> float:
+    """The parabola's top, but no further than a correlation of 1 allows.
+
+    The scores are lopsided even at a perfect match, and that would walk the box off a still target.
+    """
+    most = math.sqrt(2 * max(1 - best, 0) / (2 * best - before - after + 1e-9))
+    return min(max(vertex(before, best, after), -most), most)
 
 
 def _grey(frame: Frame, box: Box, side: int) -> np.ndarray:

@@ -133,7 +133,7 @@ _CHANGES: dict[str, Changes] = {
         "colour.inner": 0.68,
         "scale.count": 11,
         "scale.step": 1.045,
-        "scale.context": 1.05,
+        "scale.context": 1.0,
         "scale.cells": 7,
         "scale.interval": 2,
         "scale.aspect": 0.4,

@@ -168,14 +168,14 @@ class ScaleConfig(Group):
 class LossConfig(Group):
     enabled: bool = setting(True, "Admit a loss and search. If false, always follow and learn.")
     min_confidence: float = setting(
-        0.68,
+        0.63,
         "A frame is poor below this confidence: learning pauses and the state is UNCERTAIN.",
         (0, 1),
     )
     min_psr: float = setting(0.0, "A frame is poor below this PSR too, whatever else.", (0, 1000))
     uncertain_frames: int = setting(4, "Poor frames at 30 fps before the state is LOST.", (0, 100))
     resume_confidence: float = setting(
-        0.7,
+        0.64,
         "The confidence that a candidate needs to end a loss. More is safer and recovers less.",
         (0, 1),
     )
