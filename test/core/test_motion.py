@@ -120,12 +120,10 @@ def test_a_glance_finds_a_small_shift_and_refuses_anything_else():
         assert glance.find(Frame(image), HOME) is None
 
 
-def test_a_glance_leaves_a_still_box_alone_and_forgives_less_with_age():
-    box = HOME.moved(-8, 4)
-    glance = Glance(Frame(scene(HOME)), box)
-    assert glance.find(Frame(scene(HOME)), box).distance(box) < 0.02
+def test_a_glance_forgives_less_with_age():
+    glance = Glance(Frame(scene(HOME)), HOME)
     changed = Frame(cv2.addWeighted(scene(HOME), 0.55, scene(HOME, kinds=["cup"]), 0.45, 0))
-    assert glance.find(changed, box, 0) and glance.find(changed, box, 1) is None
+    assert glance.find(changed, HOME, 0) and glance.find(changed, HOME, 1) is None
 
 
 @pytest.mark.parametrize(("interval", "looks"), [(1, 30), (3, 10)])

@@ -42,6 +42,7 @@ def score(
     return (
         RULES.weight * (overlap * math.exp(-track.unseen) + trust * excess)
         - RULES.far * np.log1p(distance / track.reach)
+        - RULES.stale * math.log1p(track.unseen)
         - RULES.margin * (np.abs(np.log(boxes[:, 3] / expected.height)) + is_other)
     )
 

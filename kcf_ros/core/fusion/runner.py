@@ -38,7 +38,8 @@ class Runner:
             return box
         own = self._past[moment.number].box
         surprise = max(1 - shown.iou(box) - RULES.slack, 0)
-        gain = np.minimum(np.repeat((RULES.centre_gain, RULES.size_gain), 2) + surprise, 1.0)
+        # A filter holds the centre better than a detector finds it, and the size worse.
+        gain = np.minimum(np.repeat((RULES.gain / 2, RULES.gain), 2) + surprise, 1.0)
         wanted = self._wanted + gain * (_offset(own, box) - self._wanted)
         if own.iou(_apply(wanted, own)) < 1 - 2 * RULES.slack:
             return _apply(wanted, own)

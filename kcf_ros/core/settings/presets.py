@@ -240,6 +240,7 @@ _CHANGES: dict[str, Changes] = {
         "colour.kind": "histogram",
         "colour.weight": 0.0,
         "colour.grey_weight": 0.0,
+        "colour.inner": 0.7,
         "colour.learning_rate": 0.04,
     },
     "dat": {**_COLOURS_ONLY, "colour.kind": "distractor_aware"},
