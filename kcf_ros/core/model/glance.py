@@ -15,6 +15,7 @@ _SIDE, _REACH = 20, 4  # pixels across the box, and by which it may have moved e
 # By how much the correlation may fall short of 1, at first and when a full look is due anyway.
 # So a target that barely changes goes longest without one.
 _FIRST_SLACK, _LAST_SLACK = 0.32, 0.1
+_PERFECT = 0.9999  # but for rounding, which differs between processors
 
 
 class Glance:
@@ -43,6 +44,8 @@ def _offset(before: float, best: float, after: float) -> float:
 
     The scores are lopsided even at a perfect match, and that would walk the box off a still target.
     """
+    if best > _PERFECT:
+        return 0.0
     most = math.sqrt(2 * max(1 - best, 0) / (2 * best - before - after + 1e-9))
     return min(max(vertex(before, best, after), -most), most)
 
