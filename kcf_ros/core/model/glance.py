@@ -46,7 +46,7 @@ def _offset(before: float, best: float, after: float) -> float:
     """
     if best > _PERFECT:
         return 0.0
-    most = math.sqrt(2 * max(1 - best, 0) / (2 * best - before - after + 1e-9))
+    most = math.sqrt(2 * (1 - best) / (2 * best - before - after + 1e-9))
     return min(max(vertex(before, best, after), -most), most)
 
 

@@ -26,9 +26,7 @@ _MIN_SIDE = 4.0
 # The place last learnt must have changed by this much, in 1 - correlation. Learning the same view
 # again adds nothing but the model's own error, and that would walk the box off a still target.
 _NOVELTY = 0.01
-_REUSABLE = (
-    0.88  # the IoU of a sample's size with the new one, from which it is still worth learning
-)
+_REUSABLE = 0.88  # the IoU with the rescaled box from which the search sample can be learnt
 
 
 class Sample(NamedTuple):
