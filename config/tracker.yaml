@@ -102,7 +102,7 @@
 
     ## Search the window at least on every n-th frame at 30 fps. In between, follow the target's
     ## pixels for as long as they look the same. (1 to 30)
-    # window.interval: 5
+    # window.interval: 10
 
     ## Share of the target's recent velocity by which the window runs ahead. (0 to 1)
     # window.momentum: 0.5

@@ -40,6 +40,7 @@ class Tracker:
     # Set by `init`.
     _clock: Clock
     _frame: Frame  # the latest
+    _examined: Frame  # the latest on which a search didn't rest
     _looked_at: float  # when the last full look was
     _phase: Phase
     _judge: Judge
@@ -89,16 +90,18 @@ class Tracker:
     def answer(self, image: np.ndarray | Frame, stamp: float | None = None) -> Result:
         """The first half of `update`. The image must stay as it is until `learn`."""
         self.learn()
-        before, step = self._begin(Frame.of(image), stamp)
+        step = self._begin(Frame.of(image), stamp)
+        if isinstance(self._phase, Searching) and self._phase.is_resting(step):
+            return self._result
+        before, self._examined = self._examined, self._frame
         if isinstance(self._phase, Gliding) and (box := self._phase.follow(step)):
             return self._glide(box)
-        verdict = self._look(step) if isinstance(self._phase, Following) else None
+        if isinstance(self._phase, Following):
+            verdict = self._look(step)
         if not isinstance(self._phase, Following):  # so a poor frame gets a second look at once
             self._motion = self._motion.swung(*scene_shift(before, self._frame))
             step = step._replace(motion=self._motion)
             verdict = self._look(step)
-        if not verdict:  # a search rests on some frames
-            return self._result
         if isinstance(self._phase, Following):
             fit = self._phase.model.rescale(step.frame, verdict.location, step.seconds)
             box = fit.box.centred_within(step.frame.bounds)
@@ -136,7 +139,8 @@ class Tracker:
     def _start(self, frame: Frame, box: Box) -> None:
         model, now = Model(self._config, frame, box), self._clock.now
         self._phase, self._judge = Following(model), Judge(frame, box, model, now)
-        self._frame, self._looked_at, self._motion = frame, now, Motion.starting(box, now)
+        self._frame = self._examined = frame
+        self._looked_at, self._motion = now, Motion.starting(box, now)
         self._built_for = self._config
         self._result = Result(box, State.TRACKING, 1.0, 0.0, np.zeros((1, 1), np.float32))
 
@@ -145,8 +149,7 @@ class Tracker:
             self._start(self._frame, self._motion.box.turned(self._motion.angle))
         self._built_for = self._config
 
-    def _begin(self, frame: Frame, stamp: float | None) -> tuple[Frame, Step]:
-        """The frame before, and the step into this one."""
+    def _begin(self, frame: Frame, stamp: float | None) -> Step:
         if not hasattr(self, "_frame"):
             raise RuntimeError("call init() with a box before update()")
         self._clock.tick(stamp)
@@ -164,7 +167,7 @@ class Tracker:
             )
             self._motion = self._motion._replace(box=box, angle=guise.angle)
         turned, memory = frame.turned(self._motion.angle), self._judge.memory
-        return before, Step(turned, now, now - self._looked_at, self._motion, memory, self._config)
+        return Step(turned, now, now - self._looked_at, self._motion, memory, self._config)
 
     def _glide(self, box: Box) -> Result:
         self._motion = motion = self._motion.moved_to(box, self._clock.now)
@@ -182,12 +185,10 @@ class Tracker:
         )
         return self._result
 
-    def _look(self, step: Step) -> Verdict | None:
+    def _look(self, step: Step) -> Verdict:
         """Locate and judge where the phase says, and go on to the next phase."""
         phase = self._phase
         locations = [phase.model.locate(step.frame, box) for box in phase.places(step)]
-        if not locations:
-            return None
         clutter = None if isinstance(phase, Following) else phase.search.clutter
         verdicts = [
             self._judge.assess(step.frame, each, step.motion, step.now, clutter)

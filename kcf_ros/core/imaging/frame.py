@@ -28,7 +28,8 @@ class Light(NamedTuple):
 
 def is_grey(patch: np.ndarray) -> bool:
     """True also for grey video with the faint tint that compression leaves."""
-    return float(np.ptp(patch, axis=2).mean()) < 2
+    # The three differences between a pixel's channels add up to twice their range.
+    return cv2.norm(patch, patch.take((1, 2, 0), 2), cv2.NORM_L1) / 2 < 2 * patch.size / 3
 
 
 class Frame:
@@ -91,7 +92,7 @@ class Frame:
     @cached_property
     def light(self) -> Light:
         thumbnail = self.turned(0).sample(self.bounds, 16, 12)
-        return Light(int(thumbnail.sum()) / thumbnail.size, is_grey(thumbnail))
+        return Light(cv2.norm(thumbnail, cv2.NORM_L1) / thumbnail.size, is_grey(thumbnail))
 
     def _read(self, region: Box, columns: int, rows: int) -> np.ndarray:
         """Resample a region to grey, BGR or BGRA, at the frame's own bit depth."""

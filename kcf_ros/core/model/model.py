@@ -23,9 +23,9 @@ from kcf_ros.core.model.window import Window
 from kcf_ros.core.settings.tracker import TrackerConfig
 
 _MIN_SIDE = 4.0
-# The place last learnt must have changed by this much, in 1 - correlation. Learning the same view
-# again adds nothing but the model's own error, and that would walk the box off a still target.
-_NOVELTY = 0.01
+# Learning the same view again adds nothing but the model's own error, and that would walk the box
+# off a still target. So the box must have moved, or the view changed.
+_MOVE, _NOVELTY = 0.1, 0.01  # in box sides, and in 1 - correlation
 _REUSABLE = 0.88  # the IoU with the rescaled box from which the search sample can be learnt
 
 
@@ -62,8 +62,8 @@ class Model:
         # Out of step, so that the two costs don't fall on one frame.
         self._rescaling = Pace(config.scale.interval)
         self._learning = Pace(config.filter.interval, config.filter.interval - 1)
-        self._learnt, self._is_new = (box, _shading(frame, box)), False
         sample = self._sample(frame, box)
+        self._learnt, self._is_new = sample, False
         self._train(sample, (0.0, 0.0), 1.0)
         if isinstance(template := self._cues[0], Template):
             for count in range(config.filter.warps):
@@ -84,7 +84,7 @@ class Model:
 
     def rescale(self, frame: Frame, location: Location, seconds: float) -> Fit:
         """The located box at the target's present size, `seconds` after the frame before."""
-        self._is_new = self._has_changed(frame)  # for `learn` too, which follows
+        self._is_new = self._has_changed(location.sample)  # for `learn` too, which follows
         self._rescaling, dose = self._rescaling.after(seconds)
         if not dose:
             return Fit(location.box)
@@ -119,7 +119,7 @@ class Model:
         self._learning, dose = self._learning.after(seconds)
         if not (dose and belief and self._is_new):
             return
-        self._learnt = box, _shading(frame, box)
+        self._learnt = location.sample
         if self._config.filter.reuse_sample and box.iou(location.box) > _REUSABLE:
             self._train(location.sample, location.shift, dose * belief)
         else:
@@ -152,9 +152,11 @@ class Model:
             contrast,
         )
 
-    def _has_changed(self, frame: Frame) -> bool:
-        box, shading = self._learnt
-        return float(_shading(frame, box) @ shading) < 1 - _NOVELTY
+    def _has_changed(self, sample: Sample) -> bool:
+        if sample.box.distance(self._learnt.box) > _MOVE * sample.box.side:
+            return True
+        new, old = (_shading(each.patch[self.window.middle]) for each in (sample, self._learnt))
+        return float(new @ old) < 1 - _NOVELTY
 
     def _train(self, sample: Sample, shift: Shift, dose: float) -> None:
         *first, last = self._cues
@@ -179,9 +181,9 @@ def _make_scale(config: TrackerConfig, frame: Frame, box: Box) -> Scale:
     return FixedScale()
 
 
-def _shading(frame: Frame, box: Box) -> np.ndarray:
-    """A box's light and dark, too coarse to show sensor noise, as a unit vector."""
-    grey = shrink(cv2.cvtColor(frame.sample(box, 24, 24), cv2.COLOR_BGR2GRAY), 4).ravel()
+def _shading(patch: np.ndarray) -> np.ndarray:
+    """Light and dark, too coarse to show sensor noise, as a unit vector."""
+    grey = shrink(cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY), 4).ravel()
     shading = grey - grey.sum() / grey.size
     return shading / (shading @ shading + 1e-4) ** 0.5
 

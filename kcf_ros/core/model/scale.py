@@ -132,7 +132,8 @@ class ScaleFilter:
         crops = self._describe(frame, box, axis)
         sample_f, units, half = self._transform(crops), _unit(crops), len(crops) // 2
         steps = find_peak(self._fine.inverse(self._filters[axis].respond(sample_f)))[0]
-        steps *= axis.gain / self._DENSITY
+        # A late estimate stands for several, or a slow change would outrun the box.
+        steps *= min(axis.gain * max(dose, 1), 1) / self._DENSITY
         if axis.turn:
             steps *= steps**2 / (steps**2 + _TURN_NOISE**2)
         steps += _MOMENTUM * self._trends[axis]

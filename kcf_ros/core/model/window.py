@@ -31,6 +31,10 @@ class Window:
         self.target_columns = self.columns / self._reach[0]
         self.target_rows = self.rows / self._reach[1]
         self.target_side = (self.target_columns * self.target_rows) ** 0.5
+        self.middle = (  # the target's part of a patch
+            _middle(self.rows * self.cell_size, self.target_rows * self.cell_size),
+            _middle(self.columns * self.cell_size, self.target_columns * self.cell_size),
+        )
         self.fourier = fourier(self.rows, self.columns)
         self.taper = hann(self.rows)[:, None] * hann(self.columns)
 
@@ -56,3 +60,9 @@ class Window:
             shift_x * box.width / self.target_columns,
             shift_y * box.height / self.target_rows,
         )
+
+
+def _middle(pixels: int, length: float) -> slice:
+    """A multiple of four, which is quickest to shrink."""
+    kept = max(int(length) // 4 * 4, 4)
+    return slice((pixels - kept) // 2, (pixels + kept) // 2)

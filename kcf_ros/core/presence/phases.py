@@ -115,10 +115,12 @@ class Lost:
 class Searching(Lost):
     hoped_at: float  # when a candidate was last more likely the target than not
 
-    def places(self, step: Step) -> list[Box]:
+    def is_resting(self, step: Step) -> bool:
         is_weary = step.now - self.hoped_at > RULES.patience
-        is_resting = step.config.loss.enabled and step.seconds < RULES.rests[is_weary]
-        return [] if is_resting else _places(self.search, step)
+        return step.config.loss.enabled and step.seconds < RULES.rests[is_weary]
+
+    def places(self, step: Step) -> list[Box]:
+        return _places(self.search, step)
 
     def after(self, step: Step, verdicts: Sequence[Verdict]) -> Phase:
         if not step.config.loss.enabled:

@@ -77,7 +77,13 @@ class Search:
         def promise(box: Box) -> float:
             return self._merits[box] - RULES.far_cost * math.log1p(motion.farness(box, now))
 
-        return [self.lead, max(boxes, key=promise)] if boxes else [self.lead]
+        # One that is no better than the clutter isn't worth the judge's time.
+        best = max(boxes, key=promise, default=None)
+        if best and self._merits[best] >= self.clutter:
+            return [self.lead, best]
+        # A lead has the size that was searched, which may only be near enough.
+        resized = Box.around(*self.lead.centre, *motion.box[2:])
+        return [self.lead] if self.lead[2:] == resized[2:] else [self.lead, resized]
 
     def review(self, verdicts: Sequence[Verdict], seconds: float) -> bool:
         """Take in the verdicts, best first. True if the best is no double and has no rival."""

@@ -21,7 +21,7 @@ class WindowConfig(Group):
     cells: int = setting(21, "Side of the template in cells. More is finer and slower.", (9, 128))
     cell_size: int = setting(4, "Side of a cell in template pixels.", (1, 8))
     interval: int = setting(
-        5,
+        10,
         "Search the window at least on every n-th frame at 30 fps. In between, follow the "
         "target's pixels for as long as they look the same.",
         (1, 30),
