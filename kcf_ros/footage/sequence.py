@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -41,6 +42,13 @@ class Sequence:
     def at_rate(self, rate: float | None) -> Sequence:
         """The same frames, taken to be this many a second if that is given."""
         return dataclasses.replace(self, rate=rate or self.rate)
+
+    def part(self, start: float, stride: int) -> Sequence:
+        """Every `stride`-th frame, once this share of the labelled frames has gone by."""
+        assert self.labels is not None
+        first = min(int(start * len(self.labels)), len(self.labels) - 1)
+        labels, read = self.labels[first::stride], partial(_every, self, first, stride)
+        return Sequence(self.name, read, len(labels), self.rate / stride, labels, self.files)
 
     def mismatch(self, frames: int) -> ValueError:
         assert self.labels is not None
@@ -129,6 +137,10 @@ def _with_labels(sequence: Sequence, path: Path) -> Sequence:
     if count is not None and count != len(labels):
         raise labelled.mismatch(count)
     return labelled
+
+
+def _every(sequence: Sequence, first: int, stride: int) -> Iterator[np.ndarray]:
+    return itertools.islice(sequence.frames(), first, None, stride)
 
 
 def _of_images(name: str, images: tuple[Path, ...]) -> Sequence:

@@ -102,7 +102,7 @@ def _measure_targets(
         sequences = _named({scene.name: scene}, arguments.sequence)
         _prepare_outputs(arguments, [], [])
     return benchmark(
-        [sequence.at_rate(arguments.fps) for sequence in sequences],
+        [each.at_rate(arguments.fps).part(arguments.start, arguments.stride) for each in sequences],
         contenders + peers,
         protocols,
         is_timed=not arguments.accuracy_only,
@@ -117,6 +117,8 @@ def _measure_crowds(
         raise ValueError(
             f"{CROWD} reads another kind of dataset than {', '.join(others)}; run it on its own"
         )
+    if arguments.start or arguments.stride > 1:
+        raise ValueError(f"--start and --stride are not for --protocol {CROWD}")
     if not arguments.dataset:
         raise ValueError(f"{CROWD} needs a folder of sequences in MOTChallenge's layout")
     missing = "ByteTrack and BoT-SORT need the package `trackers` (the `peers` extra)"
@@ -185,9 +187,11 @@ def _note(text: str) -> None:
     print(f"note: {text}", file=sys.stderr)
 
 
-def _frame_count(text: str) -> int:
-    if not text.isdecimal() or int(text) < 2:
-        raise argparse.ArgumentTypeError(f"must be a whole number of at least 2, got {text!r}")
+def _count(least: int, text: str) -> int:
+    if not text.isdecimal() or int(text) < least:
+        raise argparse.ArgumentTypeError(
+            f"must be a whole number of at least {least}, got {text!r}"
+        )
     return int(text)
 
 
@@ -287,7 +291,10 @@ def _parser() -> argparse.ArgumentParser:
         metavar="SECONDS",
         help=f"for {CROWD}: how late they come (default: {SCHEDULE.delay:g})",
     )
-    add("--frames", type=_frame_count, metavar="N", help="only the first N frames of each sequence")
+    share = partial(_number, 0, 0.9)
+    add("--start", type=share, default=0.0, metavar="SHARE", help="skip this part of each sequence")
+    add("--stride", type=partial(_count, 1), default=1, metavar="N", help="take every N-th frame")
+    add("--frames", type=partial(_count, 2), metavar="N", help="then only the first N frames")
     add("--accuracy-only", action="store_true", help="take no times, and use every core")
     add("--per-sequence", action="store_true", help="print a row for each sequence too")
     add("--json", type=Path, metavar="FILE", help="write all scores and curves")

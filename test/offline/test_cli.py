@@ -15,7 +15,7 @@ import pytest
 from footage_support import write_crowd, write_video
 
 from kcf_ros import PRESETS, Box
-from kcf_ros.footage.sequence import Sequence
+from kcf_ros.footage.sequence import Sequence, open_sequence
 from kcf_ros.offline import track
 from kcf_ros.offline.bench import ALL_PROTOCOLS as PROTOCOLS
 from kcf_ros.offline.crowd_peers import CROWD_PEERS, has_crowd_peers
@@ -295,6 +295,22 @@ def test_bench_without_a_dataset_times_the_built_in_scene():
         "fast",
         "robust",
     ]
+
+
+def test_bench_starts_later_and_skips_frames(clip, tmp_path):
+    def bench(*options):
+        path = tmp_path / "report.json"
+        done = kcf("bench", clip, "--peers", "--preset", "kcf", "--json", path, *options)
+        assert done.returncode == 0, done.stderr
+        return json.loads(path.read_text())["protocols"]["ope"]["kcf"]
+
+    assert bench("--start", 0.25, "--stride", 2)["auc"] > 0.8  # so the labels match the frames
+    assert_one_line(kcf("bench", clip, "--peers", "--start", 0.8), "absent in every frame")
+    assert_one_line(kcf("bench", clip, "--protocol", "crowd", "--stride", 2), "--stride")
+    whole = open_sequence(str(clip))
+    part = whole.part(0.25, 3)
+    assert part.rate == whole.rate / 3
+    assert np.array_equal([*part.frames()], [*whole.frames()][10::3])
 
 
 def test_bench_on_crowds(tmp_path):
