@@ -18,6 +18,7 @@ _LEVELS = {
     State.UNCERTAIN: DiagnosticStatus.WARN,
     State.LOST: DiagnosticStatus.ERROR,
 }
+_NOWHERE = np.zeros(3)
 
 
 def box_message(box: Box) -> BoundingBox2D:
@@ -34,25 +35,41 @@ def _fill(message: BoundingBox2D, box: Box) -> BoundingBox2D:
 def detection_message(
     header: Header, box: Box, score: float, class_id: str, id: str = ""
 ) -> Detection2D:
-    result = ObjectHypothesisWithPose()
-    result.hypothesis.class_id, result.hypothesis.score = class_id, float(score)
-    message = Detection2D(header=header, results=[result], id=id)
-    _fill(message.bbox, box)
+    message = _blank_detection()
+    _describe(message, header, box, score, class_id, id)
     return message
 
 
-def targets_message(
-    header: Header, targets: Sequence[Target], positions: Mapping[str, np.ndarray]
-) -> Detection2DArray:
-    detections = []
-    for id, class_id, result, _ in targets:
-        if result.state is not State.LOST:
-            detections.append(
-                detection_message(header, result.box, result.confidence, class_id, id)
-            )
-            if id in positions:
-                set_vector(detections[-1].results[0].pose.pose.position, positions[id])
-    return Detection2DArray(header=header, detections=detections)
+def _blank_detection() -> Detection2D:
+    return Detection2D(results=[ObjectHypothesisWithPose()])
+
+
+def _describe(
+    message: Detection2D, header: Header, box: Box, score: float, class_id: str, id: str
+) -> None:
+    hypothesis = message.results[0].hypothesis
+    hypothesis.class_id, hypothesis.score = class_id, float(score)
+    message.header, message.id = header, id
+    _fill(message.bbox, box)
+
+
+class TargetsMessage:
+    """Filled anew for each frame: building the nested messages takes longer than a glance."""
+
+    def __init__(self) -> None:
+        self._array = Detection2DArray()
+        self._detections: list[Detection2D] = []
+
+    def of(
+        self, header: Header, targets: Sequence[Target], positions: Mapping[str, np.ndarray]
+    ) -> Detection2DArray:
+        shown = [target for target in targets if target.result.state is not State.LOST]
+        self._detections += [_blank_detection() for _ in shown[len(self._detections) :]]
+        for message, (id, class_id, result, _) in zip(self._detections, shown, strict=False):
+            _describe(message, header, result.box, result.confidence, class_id, id)
+            set_vector(message.results[0].pose.pose.position, positions.get(id, _NOWHERE))
+        self._array.header, self._array.detections = header, self._detections[: len(shown)]
+        return self._array
 
 
 def set_vector(vector: Any, values: np.ndarray) -> None:

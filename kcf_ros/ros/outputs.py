@@ -22,7 +22,7 @@ from kcf_ros.messages.stamps import seconds
 from kcf_ros.parameters import DebugConfig
 from kcf_ros.ros.health import Health
 from kcf_ros.ros.images import to_compressed, to_message
-from kcf_ros.ros.messages import status_message, targets_message
+from kcf_ros.ros.messages import TargetsMessage, status_message
 
 
 class Output:
@@ -73,6 +73,7 @@ class Outputs:
         self._psr = Output(node, health, Float32, "psr")
         self._image = _DebugView(node, health, "debug/image")
         self._response = _DebugView(node, health, "debug/response")
+        self._targets = TargetsMessage()
         self._debug_due = 0.0
         self.has_target = False
 
@@ -83,7 +84,7 @@ class Outputs:
         positions: Mapping[str, np.ndarray],
         is_locked: bool,
     ) -> None:
-        message = targets_message(header, targets, positions)
+        message = self._targets.of(header, targets, positions)
         self._detections.publish(message)
         self.has_target = bool(message.detections)
         self._status.offer(lambda: status_message(header, targets, is_locked))

@@ -15,12 +15,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ros_support import COLOUR, GREY, compress, encode
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+from std_msgs.msg import Header
 
 from kcf_ros import Box, Tracker
+from kcf_ros.core.result import Target
 from kcf_ros.messages.boxes import to_box
 from kcf_ros.messages.calibration import to_camera
 from kcf_ros.messages.images import to_frame
-from kcf_ros.ros.messages import box_message
+from kcf_ros.ros.messages import TargetsMessage, box_message
 from support import HOME, scene
 
 HASHES = {
@@ -177,6 +179,16 @@ def test_any_image_message_is_tracked_or_refused(encoding, width, height, step, 
     tracker = Tracker()
     tracker.init(scene(HOME), HOME)
     assert np.isfinite(tracker.update(frame).box).all()
+
+
+def test_a_detection_keeps_nothing_of_the_frame_before():
+    first, second = (Tracker().init(scene(HOME), box) for box in (HOME, HOME.moved(30, 0)))
+    message, targets = TargetsMessage(), [Target("a", "cat", first), Target("b", "", second)]
+    both = message.of(Header(frame_id="old"), targets, {"a": np.array([1.0, 2.0, 3.0])})
+    assert [each.results[0].pose.pose.position.z for each in both.detections] == [3, 0]
+    later = Header(frame_id="new"), [Target("a", "cat", first.lost("gone")), targets[1]], {}
+    assert message.of(*later) == TargetsMessage().of(*later)
+    assert [each.id for each in message.of(*later).detections] == ["b"]
 
 
 def test_a_rotated_box_becomes_the_upright_one_around_it():
