@@ -12,7 +12,7 @@ from kcf_ros.core.settings.presets import PRESETS, preset_config
 from kcf_ros.core.settings.tracker import TrackerConfig
 
 NODE_NAME = "kcf_tracker"
-_OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
 
 
 @dataclass(frozen=True)
@@ -93,5 +93,5 @@ def misspellings(explicit: Mapping[str, Any]) -> list[str]:
     return [
         unknown_name(name, known, "parameter")
         for name in explicit
-        if name not in known and not name.startswith(_OF_ROS)
+        if name not in known and not name.startswith(OF_ROS)
     ]

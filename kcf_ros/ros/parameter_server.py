@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import array
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from rcl_interfaces.msg import (
@@ -14,19 +14,46 @@ from rcl_interfaces.msg import (
     SetParametersResult,
 )
 from rcl_interfaces.srv import SetParameters
-from rclpy.node import Node
+from rclpy.lifecycle import LifecycleNode
 from rclpy.parameter import Parameter
 
 from kcf_ros.core.settings.fields import Rule, SettingError
-from kcf_ros.parameters import Parameters, misspellings
+from kcf_ros.parameters import OF_ROS, Parameters, misspellings
 from kcf_ros.ros.services import Answer, intercept
 
 
+class NodeWithOverrides(LifecycleNode):
+    """It declares all that it is given, which is the public way to see a misspelt name."""
+
+    def __init__(self, name: str, overrides: Sequence[Parameter] = (), **options: Any) -> None:
+        super().__init__(
+            name,
+            parameter_overrides=list(overrides),
+            automatically_declare_parameters_from_overrides=True,
+            **options,
+        )
+
+    def declare_parameters(
+        self, namespace: str, parameters: list[Any], ignore_override: bool = False
+    ) -> Any:
+        for _, value, descriptor in parameters:
+            # An empty list arrives with no value, which rclpy refuses for a fixed type.
+            descriptor.dynamic_typing |= value is None
+        return super().declare_parameters(namespace, parameters, ignore_override)
+
+    def take_overrides(self) -> list[Parameter]:
+        """Those that aren't ROS's own. They are undeclared again."""
+        given = self.get_parameters_by_prefix("")
+        ours = [parameter for name, parameter in given.items() if not name.startswith(OF_ROS)]
+        for parameter in ours:
+            self.undeclare_parameter(parameter.name)
+        return ours
+
+
 class ParameterServer:
-    def __init__(self, node: Node, on_change: Callable[[Parameters], None]) -> None:
+    def __init__(self, node: NodeWithOverrides, on_change: Callable[[Parameters], None]) -> None:
         self._node, self._on_change = node, on_change
-        # The public way to see misspelt names, declaring all overrides, fails on an empty list.
-        self._explicit = _values(list(node._parameter_overrides.values()))
+        self._explicit = _values(node.take_overrides())
         for message in misspellings(self._explicit):
             node.get_logger().warning(message)
         self.current = Parameters.resolve(self._explicit)

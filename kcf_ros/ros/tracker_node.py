@@ -11,7 +11,7 @@ from typing import Any
 
 from geometry_msgs.msg import Point
 from rclpy.clock import Clock, ClockType
-from rclpy.lifecycle import LifecycleNode, LifecycleState, TransitionCallbackReturn
+from rclpy.lifecycle import LifecycleState, TransitionCallbackReturn
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
@@ -25,7 +25,7 @@ from kcf_ros.ros.event_log import EventLog
 from kcf_ros.ros.health import Health
 from kcf_ros.ros.inputs import Input
 from kcf_ros.ros.outputs import Outputs
-from kcf_ros.ros.parameter_server import ParameterServer
+from kcf_ros.ros.parameter_server import NodeWithOverrides, ParameterServer
 from kcf_ros.ros.runner import run
 from kcf_ros.ros.services import refuse_impossible_transitions
 from kcf_ros.ros.spatial import Spatial
@@ -35,9 +35,9 @@ _LIGHT_BYTES = 256_000  # best effort delivers a frame of this size between proc
 _SILENCE_WARNING = 3.0  # seconds; discovery alone may take one or two
 
 
-class TrackerNode(LifecycleNode):
+class TrackerNode(NodeWithOverrides):
     def __init__(self, overrides: Sequence[Parameter] = ()) -> None:
-        super().__init__(NODE_NAME, parameter_overrides=list(overrides))
+        super().__init__(NODE_NAME, overrides)
         # First, because Kilted calls destroy_node even if a bad parameter ends this constructor.
         self._health = health = Health(self)
         self._outputs = Outputs(self, health)

@@ -6,6 +6,7 @@ from rclpy.context import Context
 from rig import start_ros
 
 from kcf_ros.parameter_file import read_parameter_file
+from kcf_ros.ros.parameter_server import NodeWithOverrides
 
 
 def section(node, values):
@@ -51,10 +52,8 @@ def read_by_ros(path, namespace):
         rclpy.init(args=["--ros-args", "--params-file", str(path)], context=context)
     except RuntimeError:
         return None
-    node = rclpy.create_node(
-        "kcf_tracker", namespace=namespace, context=context, start_parameter_services=False
-    )
-    values = {name: parameter.value for name, parameter in node._parameter_overrides.items()}
+    node = NodeWithOverrides("kcf_tracker", namespace=namespace, context=context)
+    values = {parameter.name: parameter.value for parameter in node.take_overrides()}
     node.destroy_node()
     context.shutdown()
     return {name: repr([] if value is None else value) for name, value in values.items()}
