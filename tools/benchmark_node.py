@@ -71,8 +71,8 @@ def back_and_forth(items: list[Any], count: int) -> list[Any]:
     return list(itertools.islice(itertools.cycle(items + items[-2:0:-1]), count))
 
 
-def tracker_time(images: list[np.ndarray], box: Box, count: int, pause: float) -> float:
-    """The median of `Tracker.update`. In a pause between frames, the caches go cold."""
+def tracker_time(images: list[np.ndarray], box: Box, count: int, pause: float) -> np.ndarray:
+    """The median and mean of `Tracker.update`. In a pause between frames, the caches go cold."""
     tracker, times = Tracker(), []
     tracker.init(images[0], box)
     for image in back_and_forth(images, count):
@@ -81,7 +81,7 @@ def tracker_time(images: list[np.ndarray], box: Box, count: int, pause: float) -
         started = time.perf_counter()
         tracker.update(image)
         times.append(time.perf_counter() - started)
-    return float(np.median(times)) * 1e3
+    return np.array([np.median(times), np.mean(times)]) * 1e3
 
 
 def measure(role: str, messages: list[Image], box: Box, count: int) -> tuple[float, str]:
@@ -164,9 +164,10 @@ def report(sizes: list[str], count: int, is_short: bool) -> None:
             medians[role], cells = measure(role, messages, box, count)
             print(f"| {name} | {role} | {cells} |", flush=True)
         hot, paced = (tracker_time(images, box, 2 * CLIP, pause) for pause in (0, PERIOD))
+        ratios = medians["node"] / (medians["echo"] + hot)
         notes.append(
-            f"{name}: the tracker alone {hot:.2f} ms back to back and {paced:.2f} ms at 30 Hz; the "
-            f"node takes {medians['node'] / (medians['echo'] + hot):.2f} times echo plus the first"
+            f"{name}, by the tracker's median and mean: {hot.round(2)} ms back to back, and "
+            f"{paced.round(2)} at 30 Hz; the node takes {ratios.round(2)} times echo plus the first"
         )
         if not is_short:
             notes.append(f"{name}: {footprint(messages[0], box)}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from functools import lru_cache
 from typing import Any
 
 import cv2
@@ -120,17 +121,20 @@ def to_depth(message: Any) -> Depth:
 
 def to_array(message: Any) -> np.ndarray:
     """A view of the pixels. cv_bridge would misread rows that are padded by part of a pixel."""
-    name = message.encoding
-    if match := re.fullmatch(
-        r"(mono|bgra?|rgba?|bayer_(?:rggb|bggr|gbrg|grbg))(8|16)", name.lower()
-    ):
-        kind, channels = _TYPES[f"{match[2]}U"], _CHANNELS.get(match[1], 1)
-    elif match := re.fullmatch(r"(8U|16U|32F|64F)C([134])", name.upper()):
-        kind, channels = _TYPES[match[1]], int(match[2])
-    else:
-        raise ValueError(f"encoding {name!r:.40} is not supported")
+    kind, channels = _layout(message.encoding)
     pixels = _view(message, kind, channels)
     return pixels[..., 0] if channels == 1 else pixels
+
+
+@lru_cache(maxsize=8)
+def _layout(name: str) -> tuple[str, int]:
+    """An encoding's type of value, and its channels."""
+    pattern = r"(mono|bgra?|rgba?|bayer_(?:rggb|bggr|gbrg|grbg))(8|16)"
+    if match := re.fullmatch(pattern, name.lower()):
+        return _TYPES[f"{match[2]}U"], _CHANNELS.get(match[1], 1)
+    if match := re.fullmatch(r"(8U|16U|32F|64F)C([134])", name.upper()):
+        return _TYPES[match[1]], int(match[2])
+    raise ValueError(f"encoding {name!r:.40} is not supported")
 
 
 def _frame_of(pixels: np.ndarray, encoding: str) -> Frame:
