@@ -61,7 +61,7 @@ def soak(is_short: bool) -> str:
             losses += not [rig.show(message) for message in messages[1:]][-1].detections
             memory.append(rig.process.memory_info().rss / 1e6)
     warm = memory[len(memory) // (2 if is_short else 10) :]
-    assert losses > len(memory) / 2 and max(warm) < 1.05 * warm[0], (losses, memory)
+    assert losses > len(memory) / 2 and max(warm) < 1.05 * warm[0], (losses, warm[0], max(warm))
     return (
         f"{count} frames, {len(memory)} restarts, {losses} losses: {warm[0]:.1f} MB when warm, "
         f"at most {max(warm):.1f} MB after"

@@ -65,10 +65,8 @@ class Roster:
         (colours,) = Colours.of_boxes(moment.frame, [box])
         track = Track(box, colours, moment.clock)
         track.see(box, class_id, moment.clock)
-        self._tracks = [
-            track,
-            *(each for each in self._tracks if each in targets or each not in there),
-        ]
+        others = [each for each in self._tracks if each not in there]
+        self._tracks = [track, *targets, *_remembered(others, targets, moment.clock)]
         return track
 
     def forget(self, track: Track) -> None:
@@ -83,13 +81,7 @@ class Roster:
         """Take in an answer. `sightings` has each target's box on that frame, if it was sure."""
         self._fit(moment)
         clock = moment.clock
-        others = [
-            each
-            for each in self._tracks
-            if each not in sightings and each.unseen(clock) < RULES.memory
-        ]
-        others.sort(key=lambda track: track.unseen(clock))
-        self._tracks = tracks = [*sightings, *others[:MAX_TRACKS]]
+        self._tracks = tracks = [*sightings, *_remembered(self._tracks, sightings, clock)]
         if not detections:
             return Roll({}, set(), set())
         boxes, classes = (
@@ -171,6 +163,12 @@ class Roster:
             for track in self._tracks:
                 track.zoom(bounds.width / self._bounds.width, bounds.height / self._bounds.height)
             self._bounds = bounds
+
+
+def _remembered(tracks: Sequence[Track], targets: Collection[Track], clock: float) -> list[Track]:
+    """The bystanders who are worth keeping, the last seen first."""
+    others = [each for each in tracks if each not in targets and each.unseen(clock) < RULES.memory]
+    return sorted(others, key=lambda track: track.unseen(clock))[:MAX_TRACKS]
 
 
 def _holds(track: Track, box: Box, moment: Moment, likeness: float) -> bool:

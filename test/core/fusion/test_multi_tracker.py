@@ -1,9 +1,11 @@
+import gc
 import itertools
 
 import pytest
 
 from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State, preset_config
 from kcf_ros.core.fusion.detections import is_wanted, select
+from kcf_ros.core.fusion.track import Track
 from kcf_ros.core.settings.fusion import DetectorConfig
 from support import HOME, scene, walk
 
@@ -359,3 +361,15 @@ def test_the_detectors_own_resolution(fit, expected):
     config = DetectorConfig(width=640, height=640, **fit)
     (found,) = select([Detection(Box(100, 200, 50, 100))], config, Box(0, 0, 1280, 720))
     assert found.box == pytest.approx(expected)
+
+
+def test_old_picks_are_forgotten_without_a_detector():
+    def count_tracks():
+        gc.collect()
+        return sum(isinstance(each, Track) for each in gc.get_objects())
+
+    tracker, image, before = MultiTracker(), scene(HOME), count_tracks()
+    for second in range(1, 61):
+        tracker.update(image, 3 * second)
+        tracker.pick(HOME)
+    assert 1 <= count_tracks() - before < 10
