@@ -1,8 +1,10 @@
-"""A detector's answers: which count, where they lie in the frame, and which comes first."""
+"""A detector's answers: whether they come, which count, and where they lie in the frame."""
 
 from __future__ import annotations
 
 import dataclasses
+import enum
+from collections import deque
 from collections.abc import Iterable
 
 import numpy as np
@@ -12,6 +14,38 @@ from kcf_ros.core.imaging.boxes import Box, overlaps
 from kcf_ros.core.settings.fusion import DetectorConfig
 
 MAX_DETECTIONS = 1000
+_MIN_SILENCE = 2.0  # seconds without an answer that any detector is allowed
+_SILENT_INTERVALS = 2  # of its own, which a slower detector is allowed
+_MAX_INTERVAL = 30.0  # seconds; a longer wait is an outage, and never a detector's rhythm
+
+
+class DetectorStatus(enum.Enum):
+    NEVER_HEARD = enum.auto()
+    ANSWERING = enum.auto()
+    SILENT = enum.auto()
+
+
+class DetectorWatch:
+    """Whether answers come as often as they used to. Times are seconds of footage."""
+
+    def __init__(self) -> None:
+        self.answered_at: float | None = None
+        self._intervals: deque[float] = deque(maxlen=8)
+        self._allowance = _MIN_SILENCE
+
+    def note_answer(self, clock: float) -> None:
+        if self.answered_at is not None and 0 < clock - self.answered_at <= _MAX_INTERVAL:
+            self._intervals.append(clock - self.answered_at)
+            usual = sorted(self._intervals)[-2:][0]  # The longest may have been an outage.
+            self._allowance = max(_MIN_SILENCE, _SILENT_INTERVALS * usual)
+        self.answered_at = clock
+
+    def status(self, clock: float, period: float) -> DetectorStatus:
+        """No detector can answer more often than the frames come, so their period is added."""
+        if self.answered_at is None:
+            return DetectorStatus.NEVER_HEARD
+        is_silent = clock - self.answered_at > self._allowance + period
+        return DetectorStatus.SILENT if is_silent else DetectorStatus.ANSWERING
 
 
 @dataclasses.dataclass(frozen=True)

@@ -55,6 +55,7 @@ class History:
         self.bytes = 0
         self._clock = Clock()
         self._count = 0
+        self._first_fresh = 0  # the number of the first frame since the last interruption
         self._moments: dict[float, Moment] = {}  # by stamp
         self._whole: deque[tuple[int, float]] = deque(maxlen=MAX_FRAMES)  # by number and stamp
         self._delays: deque[tuple[float, float]] = deque(maxlen=100)  # with the clock then
@@ -118,9 +119,22 @@ class History:
                 quota -= 1
             self._whole.popleft()
 
-    def clear(self) -> None:
-        self._moments.clear()
-        self.bytes = 0
+    def interrupt(self) -> None:
+        """The frames so far no longer show the present. Only their own stamps still find them."""
+        self._first_fresh = self._count
+
+    def is_fresh(self, number: int) -> bool:
+        """Whether this frame came after the last interruption."""
+        return number >= self._first_fresh
+
+    @property
+    def is_live(self) -> bool:
+        """Whether a frame has come since the start, and since the last interruption."""
+        return self.is_fresh(self._count - 1)
+
+    def get(self, number: int) -> Moment | None:
+        """The frame with this number, if it is still here."""
+        return next((each for each in self._moments.values() if each.number == number), None)
 
     def after(self, number: int) -> Moment:
         """The first frame after this one that is still here, or else the newest."""
@@ -130,8 +144,8 @@ class History:
 
     def find(self, stamp: float) -> Moment | None:
         """The frame nearest to a stamp, or None if it has yet to come. Zero is the newest."""
-        if not self._moments:
-            return None
+        if not self.is_live:
+            return self._moments.get(stamp) if stamp else None
         newest = self.newest
         if not stamp or not newest.stamp:
             return newest

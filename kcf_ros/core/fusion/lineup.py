@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from kcf_ros.core.fusion.detections import Detection, is_wanted
+from kcf_ros.core.fusion.detections import Detection, DetectorStatus, DetectorWatch, is_wanted
 from kcf_ros.core.fusion.history import History, Moment
 from kcf_ros.core.fusion.pursuit import Pursuit, Standing
 from kcf_ros.core.fusion.roster import Roll, Roster
@@ -46,7 +45,7 @@ class Lineup:
         self._numbers = itertools.count(1)
         self._former_ids: WeakKeyDictionary[Track, str] = WeakKeyDictionary()
         self._apart_at: WeakKeyDictionary[Pursuit, float] = WeakKeyDictionary()
-        self._answered_at = -math.inf
+        self._watch = DetectorWatch()
         self.is_locked = False  # after a pick, the detector starts no targets
 
     def configure(self, tracker: TrackerConfig, fusion: FusionConfig) -> None:
@@ -61,6 +60,13 @@ class Lineup:
             self._drop(pursuit, "reset")
         self._roster, self.is_locked = Roster(), False
 
+    @property
+    def detector_status(self) -> DetectorStatus:
+        return self._watch.status(self._history.clock, self._history.period)
+
+    def find(self, id: str) -> Pursuit | None:
+        return next((pursuit for pursuit in self._pursuits if pursuit.id == id), None)
+
     def bystanders(self) -> list[Box]:
         targets = {pursuit.track for pursuit in self._pursuits}
         present = self._roster.present(self._history.newest)
@@ -68,14 +74,19 @@ class Lineup:
 
     def advance(self) -> list[Target]:
         """Follow all targets into the newest frame."""
-        history, clock = self._history, self._history.clock
-        silence = max(RULES.silence, self._config.detector.confirm_timeout) + history.period
+        history, detector = self._history, self._config.detector
+        is_silent = self.detector_status is not DetectorStatus.ANSWERING
+        waited = history.clock - (self._watch.answered_at or 0.0) - history.period
         behind = sum(pursuit.is_catching_up for pursuit in self._pursuits)
         steps = max(2, _CATCH_UP_STEPS // max(behind, 1))
         targets: list[Target] = []
         for pursuit in [*self._pursuits]:
             with self._contained(pursuit):
-                if clock - self._answered_at > silence:
+                is_unchecked = pursuit.standing is Standing.UNCHECKED
+                if detector.required:
+                    if is_silent and not is_unchecked:
+                        pursuit.veto(Standing.UNCHECKED)
+                elif is_unchecked or (is_silent and waited > detector.confirm_timeout):
                     pursuit.go_alone()
                 if not (target := self._step(pursuit, steps)):
                     continue
@@ -105,28 +116,27 @@ class Lineup:
         self._start(track, moment, box, id, is_picked=True)
         self.is_locked = True
 
-    def detect(self, moment: Moment, detections: Sequence[Detection]) -> None:
-        self._answered_at = self._history.clock
+    def detect(self, moment: Moment, detections: Sequence[Detection]) -> dict[Track, Detection]:
+        """Take in an answer, and return the track of each detection that surely has one."""
+        self._watch.note_answer(self._history.clock)
         sightings = {pursuit.track: pursuit.sighting(moment) for pursuit in self._pursuits}
         roll = self._roster.call(moment, detections, sightings)
         for pursuit in [*self._pursuits]:
             with self._contained(pursuit):
                 self._inform(pursuit, moment, roll, sightings[pursuit.track])
-        if self.is_locked or not self._config.detector.start:
-            return
+        if self._config.detector.start and not self.is_locked:
+            self._start_detected(moment, roll, sightings)
+        return roll.seen
+
+    def _start_detected(self, moment: Moment, roll: Roll, targets: Collection[Track]) -> None:
         for track, detection in roll.seen.items():
-            if track in sightings or not is_wanted(detection, self._config.detector):
+            if track in targets or not is_wanted(detection, self._config.detector):
                 continue
             if not self._make_room():
                 return
             self._start(
                 track, moment, detection.box, self._former_ids.get(track, ""), is_picked=False
             )
-
-    def cover(self, id: str) -> None:
-        for pursuit in self._pursuits:
-            if pursuit.id == id:
-                pursuit.cover(self._history.clock)
 
     def _step(self, pursuit: Pursuit, steps: int) -> Target | None:
         moment, was_lost = self._history.newest, pursuit.state is State.LOST
@@ -204,7 +214,10 @@ class Lineup:
             for name in itertools.chain([id], map(str, self._numbers))
             if name and name not in used
         )
-        pursuit = Pursuit(id, track, self._tracker_config, moment, box, is_picked=is_picked)
+        config, is_detected = self._tracker_config, self._config.detector.required or not is_picked
+        pursuit = Pursuit(
+            id, track, config, moment, box, is_picked=is_picked, is_detected=is_detected
+        )
         self._pursuits.append(pursuit)
         origin = "" if is_picked else f"a detection of {track.class_id or 'no class'!r} "
         self._note(pursuit, "picked" if is_picked else "started", f"{origin}at {box}")

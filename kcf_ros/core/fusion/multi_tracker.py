@@ -10,10 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.fusion.detections import Detection, check_detection_count, is_wanted, select
+from kcf_ros.core.fusion.detections import (
+    Detection,
+    DetectorStatus,
+    check_detection_count,
+    is_wanted,
+    select,
+)
 from kcf_ros.core.fusion.history import History, Moment
 from kcf_ros.core.fusion.lineup import Event, Lineup
-from kcf_ros.core.fusion.rules import RULES
+from kcf_ros.core.fusion.picking import LatestAnswer
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.result import Target
@@ -57,8 +63,7 @@ class MultiTracker:
         # Apart, so that a busy detector can't push a pick out.
         self._picks: deque[_Request] = deque(maxlen=_MAX_WAITING)
         self._answers: deque[_Request] = deque(maxlen=_MAX_WAITING)
-        self._detections: list[Detection] = []
-        self._detected_on = (0, 0.0, 0.0)  # their frame's number and stamp; the clock then
+        self._latest: LatestAnswer | None = None
         self.history = History(FusionConfig().history)
         self._lineup = Lineup(self.history, on_fault, on_event)
         self.configure(tracker or TrackerConfig(), fusion or FusionConfig())
@@ -73,12 +78,17 @@ class MultiTracker:
     def reset(self) -> None:
         """Drop all targets, and let the detector start new ones again."""
         self._lineup.reset()
+        self._latest = None
         self._picks.clear()
         self._answers.clear()
 
     def interrupt(self) -> None:
-        """The frames so far are stale. The targets are kept, and picks wait for a new frame."""
-        self.history.clear()
+        """The frames so far are stale. The targets are kept.
+
+        A pick waits for a new frame, unless its stamp names one of the old ones.
+        """
+        self.history.interrupt()
+        self._latest = None
         self._answers.clear()
 
     @property
@@ -87,21 +97,28 @@ class MultiTracker:
         return self._lineup.is_locked
 
     @property
+    def detector_status(self) -> DetectorStatus:
+        """As of the newest frame. An empty answer counts, and one that was refused doesn't."""
+        return self._lineup.detector_status
+
+    @property
     def detections(self) -> list[Detection]:
         """The wanted detections of the latest answer, while its frame is in the history."""
-        number, _, clock = self._detected_on
-        is_fresh = self.history and self.history.oldest.number <= number
-        return self._detections if is_fresh and self.history.clock - clock <= RULES.silence else []
+        latest = self._current_answer()
+        return (
+            [*latest.velocities] if latest and self.history.oldest.number <= latest.number else []
+        )
 
     @property
     def detections_age(self) -> float:
         """Seconds from the frame that `detections` describe to the newest."""
-        return self.history.newest.stamp - self._detected_on[1] if self.detections else 0.0
+        latest = self._latest
+        return self.history.newest.stamp - latest.stamp if latest and self.detections else 0.0
 
     @property
     def bystanders(self) -> list[Box]:
         """Where the others whom the detector has lately seen should be in the newest frame."""
-        return self._lineup.bystanders() if self.history else []
+        return self._lineup.bystanders() if self.history.is_live else []
 
     def update(self, image: np.ndarray | Frame, stamp: float) -> list[Target]:
         """Follow all targets into a new frame. The oldest target comes first."""
@@ -128,37 +145,65 @@ class MultiTracker:
         return self._lineup.advance()
 
     def cover(self, id: str) -> None:
-        """Say that depth shows something clearly nearer in a target's box. It is then LOST."""
-        self._lineup.cover(id)
+        """Say that depth shows something nearer in a target's box. It is LOST until `uncover`."""
+        if pursuit := self._lineup.find(id):
+            pursuit.cover()
+
+    def uncover(self, id: str) -> None:
+        """Say that depth shows the target in its box again."""
+        if pursuit := self._lineup.find(id):
+            pursuit.uncover()
+
+    def is_withheld(self, id: str) -> bool:
+        """Whether a target is LOST, but its tracker holds a box that depth should measure."""
+        pursuit = self._lineup.find(id)
+        return pursuit is not None and pursuit.is_withheld
 
     def pick(
         self, box: Iterable[float], stamp: float = 0.0, class_id: str = "", id: str = ""
     ) -> None:
-        """Start on a box chosen by hand. Until `reset`, the detector then starts no targets."""
+        """Start on a box chosen by hand. Until `reset`, the detector then starts no targets.
+
+        With `detector.required`, a box that is on no detected object is refused.
+        """
         checked = Box.checked(box)
-        self._submit(
-            _Request(
-                "a picked box",
-                stamp,
-                lambda moment: self._lineup.pick(moment, checked, class_id, id),
-            ),
-            self._picks,
-        )
+
+        def run(moment: Moment) -> None:
+            latest = self._current_answer()
+            if self._config.detector.required and not (latest and latest.supports(checked, moment)):
+                raise self._refusal(f"box {checked}")
+            self._lineup.pick(moment, checked, class_id, id)
+
+        self._submit(_Request("a picked box", stamp, run), self._picks)
 
     def pick_at(self, x: float, y: float, size: float) -> None:
-        """Pick the smallest detection under a point or, if there is none, a square there."""
-        point = Box.checked(Box.around(x, y, 1, 1))
-        under = [found for found in self.detections if found.box.intersection(point).area]
-        if under:
-            chosen = min(under, key=lambda found: found.box.area)
-            self.pick(chosen.box, self._detected_on[1], chosen.class_id)
-        else:
-            self.pick(Box.around(x, y, size, size))
+        """Pick the smallest detected object that is now under a point.
+
+        If there is none, pick a square there or, with `detector.required`, refuse.
+        """
+        point, square = (Box.checked(Box.around(x, y, side, side)) for side in (1, size))
+
+        def run(moment: Moment) -> None:
+            latest = self._current_answer()
+            source = latest and self.history.get(latest.number)
+            if latest and source and (found := latest.under(point, moment)):
+                self._lineup.pick(source, found.box, found.class_id, "")
+            elif self._config.detector.required:
+                if latest and not source:
+                    raise ValueError(
+                        "the detector's last frame has left the history; "
+                        "raise history.seconds or .megabytes"
+                    )
+                raise self._refusal(f"point ({x:g}, {y:g})")
+            else:
+                self._lineup.pick(moment, square, "", "")
+
+        self._submit(_Request("a click", 0.0, run), self._picks)
 
     def detect(self, detections: Sequence[Detection], stamp: float = 0.0) -> None:
         """Take in a detector's answer for the frame with this stamp."""
         check_detection_count(len(detections))
-        if self.history or not stamp:  # else its frame went by before the first one came
+        if self.history.is_live or not stamp:  # else its frame went by before the first one came
             found = list(detections)
             request = _Request("a detection", stamp, lambda moment: self._detect(moment, found))
             self._submit(request, self._answers)
@@ -170,9 +215,24 @@ class MultiTracker:
             queue.append(request)
 
     def _detect(self, moment: Moment, detections: list[Detection]) -> None:
+        if not self.history.is_fresh(moment.number):
+            return
         self.history.note_delay(moment)
         config = self._config.detector
         found = select(detections, config, moment.frame.bounds)
-        self._detections = [detection for detection in found if is_wanted(detection, config)]
-        self._detected_on = moment.number, moment.stamp, self.history.clock
-        self._lineup.detect(moment, found[:_MAX_CONSIDERED])
+        seen = self._lineup.detect(moment, found[:_MAX_CONSIDERED])
+        known = {detection: track.motion.velocity for track, detection in seen.items()}
+        wanted = {each: known.get(each, (0.0, 0.0)) for each in found if is_wanted(each, config)}
+        bounds = moment.frame.bounds
+        self._latest = LatestAnswer(moment.number, moment.stamp, moment.clock, bounds, wanted)
+
+    def _current_answer(self) -> LatestAnswer | None:
+        return self._latest if self.detector_status is DetectorStatus.ANSWERING else None
+
+    def _refusal(self, place: str) -> ValueError:
+        cause = {
+            DetectorStatus.NEVER_HEARD: "the detector has never answered",
+            DetectorStatus.SILENT: "the detector is silent",
+            DetectorStatus.ANSWERING: "nothing that may be picked is detected there",
+        }[self.detector_status]
+        return ValueError(f"{place} needs a detection, as detector.required is set, but {cause}")

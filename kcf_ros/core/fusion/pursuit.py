@@ -29,10 +29,12 @@ class Standing(enum.Enum):
     HIDDEN = "the detector lost it behind something, or at the border"
     MISTAKEN = "the box looks more like a bystander"
     DENIED = "the detector doesn't see it in the box"
+    UNCHECKED = "the detector is required, and has been silent"
 
 
 _VOUCHED = Standing.AGREED, Standing.CONTESTED
-_VETOED = Standing.HIDDEN, Standing.MISTAKEN, Standing.DENIED  # only a detection ends these
+# Only a detection ends these.
+_VETOED = Standing.HIDDEN, Standing.MISTAKEN, Standing.DENIED, Standing.UNCHECKED
 
 
 class Pursuit:
@@ -50,16 +52,18 @@ class Pursuit:
         box: Box,
         *,
         is_picked: bool,
+        is_detected: bool,
     ) -> None:
         self.id, self.track, self.is_picked = id, track, is_picked
-        self.standing = Standing.ALONE if is_picked else Standing.AGREED
+        self.standing = Standing.AGREED if is_detected else Standing.ALONE
         self.state = State.TRACKING  # as last reported
         self.seen_at = moment.clock  # when it was last reported
         self._config = config
         self._runners = [Runner(config, moment, box)]  # the one that answers, and its successor
         self._has_answered = False
         self._misses = 0
-        self._lost_at = self._covered_at = -math.inf
+        self._lost_at = -math.inf
+        self._is_covered = False
         self._trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL)
 
     @property
@@ -69,6 +73,12 @@ class Pursuit:
     @property
     def is_vouched_for(self) -> bool:
         return self.standing in _VOUCHED
+
+    @property
+    def is_withheld(self) -> bool:
+        """Whether it was last reported LOST, though its tracker held a box."""
+        is_held = self.standing not in _VETOED and self._runners[0].result.state is not State.LOST
+        return is_held and self.state is State.LOST
 
     def configure(self, config: TrackerConfig) -> None:
         self._config = config
@@ -114,11 +124,14 @@ class Pursuit:
         """The detector has fallen silent."""
         self.standing, self._misses = Standing.ALONE, 0
 
-    def cover(self, clock: float) -> None:
+    def cover(self) -> None:
         """The depth shows something clearly nearer in the box."""
-        if clock - self._covered_at > RULES.grace:
+        if not self._is_covered:
             self._runners[0].tracker.give_up("something nearer came in front")
-        self._covered_at = clock
+        self._is_covered = True
+
+    def uncover(self) -> None:
+        self._is_covered = False
 
     def advance(self, history: History, steps: int) -> bool:
         """Follow the target into the newest frame. True if a successor took over."""
@@ -167,7 +180,7 @@ class Pursuit:
             return result
         if self.standing is Standing.AWAITING:
             return result.lost(self.standing.value)
-        if clock - self._covered_at < RULES.grace:
+        if self._is_covered:
             return result.lost(COVERED)
         if self.standing is Standing.CONTESTED:
             return result.doubted(self._config.loss.min_confidence, self.standing.value)

@@ -30,6 +30,9 @@ class DetectorConfig(Group):
     start: bool = setting(
         True, "Detections may start targets. If false, they only correct and find what was picked."
     )
+    required: bool = setting(
+        False, "A pick must be on a detection, and a target is LOST while the detector is silent."
+    )
     confirm_timeout: float = setting(
         2.0,
         "Drop a target that the detector started and hasn't seen for this long; 0 is never.",

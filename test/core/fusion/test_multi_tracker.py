@@ -180,12 +180,19 @@ def test_doubles_that_meet_and_part_unseen_are_not_guessed_between():
         camera.detect(*below)
 
 
-def test_depth_can_declare_a_target_covered():
+@pytest.mark.parametrize("ending", ["uncover", "pick"])
+def test_a_cover_holds_until_it_is_lifted(ending):
     camera = Camera().started()
-    for _ in range(10):
-        camera.tracker.cover("1")
-        assert not camera.show(scene(HOME), 3)
-    assert camera.show(scene(HOME), 60)["1"].iou(HOME) > 0.85
+    tracker = camera.tracker
+    assert not tracker.is_withheld("1") and not tracker.is_withheld("nobody")
+    tracker.cover("1")
+    assert not camera.show(scene(), 5) and not tracker.is_withheld("1")
+    for _ in range(12):
+        assert not camera.show(scene(HOME), 10)
+        camera.detect(HOME)
+    assert tracker.is_withheld("1")
+    tracker.uncover("1") if ending == "uncover" else tracker.pick(HOME, id="1")
+    assert camera.show(scene(HOME))["1"].iou(HOME) > 0.85 and not tracker.is_withheld("1")
 
 
 def test_each_turn_of_a_targets_life_is_an_event():
