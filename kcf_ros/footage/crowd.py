@@ -15,6 +15,7 @@ from kcf_ros.footage.sequence import Sequence, open_footage
 
 _PEDESTRIAN = 1
 _DISTRACTORS = (2, 7, 8, 12)  # on a vehicle, static, a dummy, a reflection
+_MOT20_DISTRACTORS = (*_DISTRACTORS, 6)  # it alone adds vehicles without a motor
 _ROW = np.dtype(
     [
         ("frame", int),  # from 0
@@ -61,8 +62,9 @@ def open_crowd(folder: Path) -> Crowd:
     for path, rows in zip(paths, (labels, detections), strict=False):
         if footage.length and (last := rows["frame"].max() + 1) > footage.length:
             raise ValueError(f"{path}: it names frame {last}, but there are {footage.length}")
+    stated_name, rate = _read_info(paths[2])
     footage = dataclasses.replace(
-        footage.at_rate(_frame_rate(paths[2])),
+        footage.at_rate(rate),
         name=folder.resolve().name,
         files=footage.files + paths,
     )
@@ -71,7 +73,9 @@ def open_crowd(folder: Path) -> Crowd:
         raise ValueError(f"{paths[0]}: no row is a pedestrian that is marked to be scored")
     people = labels[is_scored]
     _check_people(people, paths[0])
-    return Crowd(footage, people, labels[np.isin(labels["kind"], _DISTRACTORS)], detections)
+    is_mot20 = any(name.startswith("MOT20") for name in (stated_name, footage.name))
+    is_distractor = np.isin(labels["kind"], _MOT20_DISTRACTORS if is_mot20 else _DISTRACTORS)
+    return Crowd(footage, people, labels[is_distractor], detections)
 
 
 def _check_people(people: np.ndarray, path: Path) -> None:
@@ -102,13 +106,14 @@ def _row(fields: list[str]) -> tuple[object, ...]:
     return frame - 1, id, (x - 1, y - 1, width, height), score, kind, visible
 
 
-def _frame_rate(path: Path) -> float | None:
+def _read_info(path: Path) -> tuple[str, float | None]:
+    """The name and the frame rate in a `seqinfo.ini`."""
     parser = configparser.ConfigParser(interpolation=None)
     try:
         if not parser.read(path, "utf-8-sig"):
-            return None
+            return "", None
         if not 0 < (rate := parser.getfloat("Sequence", "frameRate")) <= 1000:
             raise ValueError(f"frameRate {rate} must be above 0 and at most 1000")
     except (configparser.Error, ValueError) as error:
         raise ValueError(f"{path}: {' '.join(str(error).split())}") from None
-    return rate
+    return parser.get("Sequence", "name", fallback=""), rate

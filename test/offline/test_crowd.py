@@ -49,6 +49,17 @@ def test_which_rows_are_scored(folder):
 
 
 @pytest.mark.parametrize(
+    ("name", "stated", "ids"),
+    [("MOT20-01", "", [2]), ("mall", "MOT20-01", [2]), ("MOT17-02", "MOT17-02", [])],
+)
+def test_a_vehicle_without_a_motor_is_a_distractor_in_mot20(folder, name, stated, ids):
+    (folder / "gt/gt.txt").write_text("1,1,1,1,9,9,1,1,1\n1,2,1,1,9,9,0,6,1\n")
+    (folder / "seqinfo.ini").write_text(f"[Sequence]\nname={stated}\nframeRate=25\n")
+    (crowd,) = open_crowds(folder.rename(folder.with_name(name)))
+    assert crowd.distractors["id"].tolist() == ids
+
+
+@pytest.mark.parametrize(
     ("name", "text", "cause"),
     [
         ("gt/gt.txt", "1,1,1,1,9,9", "gt.txt:1: expected frame,id"),
