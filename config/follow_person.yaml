@@ -7,5 +7,7 @@
     detector:
       # Or the robot would set off after the first stranger whom it sees.
       start: false
+      # A pick must be on a detected person, and there is no pose while the detector is silent.
+      required: true
       # What a click may pick. "0" is COCO's person, for detectors that send numbers.
       classes: [person, "0"]

@@ -22,8 +22,8 @@
     ## `rectified` or `undistorted` in its name as rectified. (auto, raw, rectified)
     # image_geometry: auto
 
-    ## Seconds of wall time without a frame before the target is reported gone. A slow camera gets
-    ## 2.5 of its own periods. (0.1 to 3600)
+    ## Seconds of wall time without a fresh frame before the target is reported gone. A slow camera
+    ## gets 2.5 of its own periods. (0.1 to 3600)
     # stall_timeout: 1.0
 
     ## The most seconds between the stamps of a frame and its depth image. Half the period of the
@@ -73,6 +73,9 @@
 
     ## Detections may start targets. If false, they only correct and find what was picked.
     # detector.start: true
+
+    ## A pick must be on a detection, and a target is LOST while the detector is silent.
+    # detector.required: false
 
     ## Drop a target that the detector started and hasn't seen for this long; 0 is never. (0 to
     ## 3600)

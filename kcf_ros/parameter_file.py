@@ -13,7 +13,7 @@ import yaml
 
 from kcf_ros.core.settings.fusion import FusionConfig
 from kcf_ros.core.settings.tracker import TrackerConfig
-from kcf_ros.parameters import NODE_NAME, Parameters, misspellings
+from kcf_ros.parameters import NODE_NAME, Parameters, parameter_warnings
 
 DEFAULT_NODE = f"/{NODE_NAME}"
 _KEY = "ros__parameters"
@@ -42,7 +42,7 @@ def load_parameters(path: str | Path, node: str | None = None) -> Configs:
     A bad file or value raises ValueError. An unknown name is a warning, as it is for the node.
     """
     explicit = read_parameter_file(Path(path), node)
-    for message in misspellings(explicit):
+    for message in parameter_warnings(explicit):
         warnings.warn(f"{path}: {message}", stacklevel=2)
     try:
         parameters = Parameters.resolve(explicit)

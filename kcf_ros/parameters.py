@@ -13,6 +13,7 @@ from kcf_ros.core.settings.tracker import TrackerConfig
 
 NODE_NAME = "kcf_tracker"
 OF_ROS = ("use_sim_time", "start_type_description_service", "qos_overrides.")
+_EVEN_CHANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -51,8 +52,8 @@ class NodeConfig(Group):
     )
     stall_timeout: float = setting(
         1.0,
-        "Seconds of wall time without a frame before the target is reported gone. A slow camera "
-        "gets 2.5 of its own periods.",
+        "Seconds of wall time without a fresh frame before the target is reported gone. A slow "
+        "camera gets 2.5 of its own periods.",
         (0.1, 3600),
     )
     depth_max_age: float = setting(
@@ -87,11 +88,35 @@ class Parameters(NamedTuple):
             yield from group.walk()
 
 
-def misspellings(explicit: Mapping[str, Any]) -> list[str]:
-    """A message for each unknown name. They aren't errors: `/**` may hold other nodes' too."""
+def parameter_warnings(explicit: Mapping[str, Any]) -> list[str]:
+    """What to tell the user about values that load, but may not do what was meant."""
+    return [*_unknown_names(explicit), *_low_confidences(explicit)]
+
+
+misspellings = parameter_warnings
+
+
+def _unknown_names(explicit: Mapping[str, Any]) -> list[str]:
+    """They aren't errors: `/**` may hold other nodes' too."""
     known = [name for name, _, _ in Parameters.resolve({}).walk()]
     return [
         unknown_name(name, known, "parameter")
         for name in explicit
         if name not in known and not name.startswith(OF_ROS)
+    ]
+
+
+def _low_confidences(explicit: Mapping[str, Any]) -> list[str]:
+    """Files from 0.1.0 have such values, from before confidence was a chance."""
+    defaults = TrackerConfig().values()
+    low = [
+        f"{name} is {value:g} (default {defaults[name]:g})"
+        for name in ("loss.min_confidence", "loss.resume_confidence")
+        if isinstance(value := explicit.get(name), int | float) and 0 <= value < _EVEN_CHANCE
+    ]
+    if not low or explicit.get("loss.enabled") is False:
+        return []
+    return [
+        f"{' and '.join(low)}: confidence is the chance that the box is on the target, so this "
+        "accepts boxes that are more likely wrong than right; remove values copied from 0.1.0"
     ]

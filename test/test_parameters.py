@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import kcf_ros
 from kcf_ros import PRESETS, Tracker, preset_config
 from kcf_ros.parameter_file import read_parameter_file
-from kcf_ros.parameters import Parameters, misspellings
+from kcf_ros.parameters import Parameters, parameter_warnings
 from support import ROOT
 
 SHIPPED = ROOT / "config/tracker.yaml"
@@ -35,8 +35,8 @@ def test_the_shipped_file_leaves_a_preset_alone():
 def test_the_file_for_following_a_person_loads():
     values = read_parameter_file(ROOT / "config/follow_person.yaml")
     detector = Parameters.resolve(values).fusion.detector
-    assert not misspellings(values)
-    assert not detector.start and detector.classes == ("person", "0")
+    assert not parameter_warnings(values)
+    assert detector.required and not detector.start and detector.classes == ("person", "0")
 
 
 def test_the_shipped_file_uncommented_is_every_default(tmp_path):
@@ -108,8 +108,20 @@ def test_every_value_of_the_first_release_still_opens():
     assert values == {name: resolved[name] for name in values}
 
 
+def test_the_first_releases_confidences_get_one_warning_that_says_what_they_mean_now():
+    with pytest.warns(UserWarning) as caught:
+        kcf_ros.load_parameters(ROOT / "test/data/parameters_0.1.0.yaml")
+    (message,) = (str(warning.message) for warning in caught)
+    assert "loss.min_confidence is 0.35" in message and "loss.resume_confidence is 0.48" in message
+    assert "the chance that the box is on the target" in message
+    assert not parameter_warnings({"loss.min_confidence": 0.55})
+    assert not parameter_warnings({"loss.min_confidence": 0.35, "loss.enabled": False})
+
+
 def test_a_misspelt_name_gets_the_nearest():
-    (message,) = misspellings({"filter.lerning_rate": 1, "use_sim_time": True, "preset": "kcf"})
+    (message,) = parameter_warnings(
+        {"filter.lerning_rate": 1, "use_sim_time": True, "preset": "kcf"}
+    )
     assert "nearest is filter.learning_rate" in message
     with pytest.raises(ValueError, match=r"nearest is scale\.step"):
         preset_config("kcf", {"scale.stpe": 1.1})

@@ -42,4 +42,5 @@ def to_camera(info: Any, is_rectified: bool) -> Camera:
         raise ValueError(f"distortion model {model} is not supported")
     roi = info.roi
     view = Box(roi.x_offset, roi.y_offset, roi.width or info.width, roi.height or info.height)
-    return Camera(matrix, distortion, is_fisheye, view, rotation)
+    binning = info.binning_x or 1, info.binning_y or 1
+    return Camera(matrix, distortion, is_fisheye, view, rotation, info.header.frame_id, binning)

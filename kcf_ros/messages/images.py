@@ -116,7 +116,7 @@ def to_frame(message: Any) -> Frame:
 def to_depth(message: Any) -> Depth:
     if message.encoding not in _METRES:
         raise ValueError(f"encoding {message.encoding!r:.40} must be 16UC1 (mm) or 32FC1 (m)")
-    return Depth(to_array(message), _METRES[message.encoding])
+    return Depth(to_array(message), _METRES[message.encoding], message.header.frame_id)
 
 
 def to_array(message: Any) -> np.ndarray:

@@ -6,18 +6,26 @@ import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
+from kcf_ros.core.fusion.detections import Detection, DetectorStatus
 from kcf_ros.core.fusion.lineup import Event
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
 from kcf_ros.core.geometry.following import Following
 from kcf_ros.core.geometry.locator import Fix, Locator, View
+from kcf_ros.core.geometry.no_pose import NoPose
+from kcf_ros.core.geometry.sensor import Sensor, are_different_frames
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.result import Target
 from kcf_ros.drawing import view_zoom
 from kcf_ros.messages.boxes import to_box, to_detection, to_detections
 from kcf_ros.messages.calibration import is_calibrated, is_rectified_topic, to_camera
+from kcf_ros.messages.depth_monitor import DepthMonitor
 from kcf_ros.messages.images import to_depth, to_frame
+from kcf_ros.messages.repeats import RepeatedFrameError, Repeats
+from kcf_ros.messages.share import Share
 from kcf_ros.messages.stamps import detections_stamp, seconds
 from kcf_ros.parameters import Parameters
+
+_TOLERATED_REPEATS = 1  # a relay may send a frame twice; more is a stuck driver
 
 
 class Answer(NamedTuple):
@@ -27,6 +35,9 @@ class Answer(NamedTuple):
     frame: Frame
     targets: Sequence[Target]  # the oldest first, the lost ones included
     fix: Fix | None  # None after an unexpected error
+    # None if the followed target has a pose. A frame that may yet get its depth image has the
+    # outcome of the last that did.
+    no_pose: NoPose | None
 
 
 class Pipeline:
@@ -55,8 +66,20 @@ class Pipeline:
         )
         self.locator = Locator(parameters.node.depth_max_age)
         self.camera_lack = "no camera_info has come"  # why, if the locator has no camera
+        self.sensor: Sensor | None = None  # the newest frame's
+        self.repeats = Repeats()  # of the frames
+        self.detector_frame_id = ""
+        self.depth_monitor = DepthMonitor(self.tracker.history)
+        self.posed = Share()  # of the frames on which the followed target was TRACKING
+        self._last_detections: tuple[list[Detection], float] | None = None  # with their stamp
         self._following = Following()
+        # The followed target's id at the last pair of frame and depth, and its outcome.
+        self._outcome: tuple[str, NoPose | None] | None = None
         self._view_zoom: float | None = None  # of the debug image, which outlasts a stall on screen
+
+    @property
+    def is_detector_required(self) -> bool:
+        return self.parameters.fusion.detector.required
 
     def configure(self, parameters: Parameters) -> None:
         self.parameters = parameters
@@ -75,15 +98,23 @@ class Pipeline:
     def image(self, message: Any) -> Answer:
         """An `Image` or a `CompressedImage`."""
         header, frame = message.header, to_frame(message)
+        self.repeats.add(message)
+        # Without stamps, a stuck driver can't be told from a simulator with a still scene.
+        if self.repeats.same_message > _TOLERATED_REPEATS and seconds(header):
+            raise RepeatedFrameError(
+                "it repeats the last frame and its stamp; is the driver stuck?"
+            )
+        self.sensor = Sensor(header.frame_id, frame.width, frame.height)
         # Whatever fails, the frame is answered, or consumers would keep the last box.
         targets: Sequence[Target] = []
         fix = None
+        no_pose: NoPose | None = NoPose.NOT_TRACKING
         with self._contained("tracking"):
             targets = self.tracker.answer(frame, seconds(header))
         with self._contained("locating"):
             fix = self._locate(header, targets)
-            targets = fix.view.targets
-        answer = Answer(header, frame, targets, fix)
+            targets, no_pose = fix.view.targets, self._explain(fix)
+        answer = Answer(header, frame, targets, fix, no_pose)
         self._on_answer(answer)
         with self._contained("learning"):
             self.tracker.learn()
@@ -92,7 +123,12 @@ class Pipeline:
 
     def detector(self, message: Any) -> None:
         """A `Detection2DArray`, or yolo_msgs' `DetectionArray`."""
-        self.tracker.detect(to_detections(message, self._warn), detections_stamp(message))
+        detections, stamp = to_detections(message, self._warn), detections_stamp(message)
+        if stamp and (detections, stamp) == self._last_detections:
+            return  # A stuck detector vouches for nothing, so it counts as silent.
+        self.tracker.detect(detections, stamp)
+        self._last_detections = detections, stamp
+        self.detector_frame_id = message.header.frame_id
 
     def init_bbox(self, message: Any) -> None:
         """A `BoundingBox2D`, on the newest frame."""
@@ -100,7 +136,11 @@ class Pipeline:
 
     def init_detection(self, message: Any) -> None:
         """A `Detection2D`, on the frame with its stamp."""
-        detection = to_detection(message)
+        detection, frame_id = to_detection(message), message.header.frame_id
+        if self.sensor and are_different_frames(frame_id, self.sensor.frame_id):
+            raise ValueError(
+                f"its frame_id is {frame_id!r:.80}, but the frames' is {self.sensor.frame_id!r:.80}"
+            )
         self.tracker.pick(detection.box, seconds(message.header), detection.class_id, message.id)
 
     def click(self, point: Any) -> None:
@@ -111,8 +151,13 @@ class Pipeline:
         self.tracker.pick_at(point.x / zoom, point.y / zoom, size / zoom)
 
     def depth(self, message: Any) -> None:
-        if fix := self.locator.add_depth(seconds(message.header), to_depth(message)):
-            self._report_covers(fix)
+        stamp, depth = seconds(message.header), to_depth(message)
+        if not stamp:
+            raise ValueError("it has no stamp, so nothing tells which frame it belongs to")
+        if not self.depth_monitor.admit(message, depth.sensor):
+            return
+        if fix := self.locator.add_depth(stamp, depth):
+            self._note_fix(fix)
             self._on_late_fix(fix)
 
     def camera_info(self, message: Any, image_topic: str) -> None:
@@ -130,33 +175,83 @@ class Pipeline:
     def reset(self) -> None:
         """Drop all targets."""
         self.tracker.reset()
+        self.posed, self._last_detections = Share(), None
         self.locator.pairing.clear()
 
     def interrupt(self) -> None:
         """The frames so far no longer hold, as after a stall. The targets are kept."""
         self.tracker.interrupt()
         self.locator.pairing.clear()  # a late depth image must not bring them a pose
+        self._outcome = None
 
     def clean_up(self) -> None:
         """Drop all targets, and refuse clicks until there is a new picture to click on."""
         self.reset()
-        self._view_zoom = None
+        self._view_zoom = self.sensor = None
+        self.repeats, self.depth_monitor = Repeats(), DepthMonitor(self.tracker.history)
 
     def _locate(self, header: Any, targets: Sequence[Target]) -> Fix:
         moment, silence = self.tracker.history.newest, self.parameters.fusion.detector.patience
-        followed = self._following.choose(targets, moment.clock, silence)
-        view = View(header, moment.stamp, moment.clock, moment.frame.bounds, targets, followed)
-        fix = self.locator.add_view(view)
-        self._report_covers(fix)
+        withheld = [target.id for target in targets if self.tracker.is_withheld(target.id)]
+        bounds = moment.frame.bounds
+        view = View(header, moment.stamp, bounds, targets, None, withheld, header.frame_id)
+        if self.repeats.same_message:  # The same frame again is no new measurement.
+            return Fix(view, {}, {}, has_depth=False)
+        self.depth_monitor.note_frame()
+        if followed := self._following.choose(targets, moment.clock, silence):
+            self.posed.add_chance(moment.clock)
+        fix = self.locator.add_view(view._replace(followed=followed))
+        if fix.has_depth:
+            self._note_fix(fix)
         return fix
 
-    def _report_covers(self, fix: Fix) -> None:
+    def _note_fix(self, fix: Fix) -> None:
         for id in fix.covered:
             self.tracker.cover(id)
+        for id in fix.uncovered:
+            self.tracker.uncover(id)
+        followed = fix.view.followed
+        self.depth_monitor.note_pair(followed.result.box if followed else None)
+        self._outcome = (followed.id, fix.causes.get(followed.id)) if followed else None
+        if followed and followed.id in fix.positions:
+            self.posed.add_hit(self.tracker.history.clock)
+
+    def _explain(self, fix: Fix) -> NoPose | None:
+        """The first link that is missing, on the way from a frame to a pose."""
+        view, depth = fix.view, self.depth_monitor
+        if not view.followed:
+            return self._explain_unfollowed(view.targets)
+        if fix.has_depth:
+            return fix.causes.get(view.followed.id)
+        if cause := self.locator.check_camera(view):
+            return cause
+        if not depth.sensor:
+            return NoPose.NO_DEPTH
+        if depth.has_stopped:
+            return NoPose.DEPTH_STOPPED
+        id, cause = self._outcome or (None, None)
+        is_current = id == view.followed.id and not depth.is_pair_overdue
+        return cause if is_current else NoPose.DEPTH_UNPAIRED
+
+    def _explain_unfollowed(self, targets: Sequence[Target]) -> NoPose:
+        if self.repeats.same_message:
+            return NoPose.NO_FRAMES
+        is_answering = self.tracker.detector_status is DetectorStatus.ANSWERING
+        if self.is_detector_required and not is_answering:
+            return NoPose.NO_DETECTOR
+        if not targets:
+            return NoPose.NO_TARGET
+        if all(target.id != self._following.id for target in targets):
+            return NoPose.NEW_TARGET
+        return NoPose.NEARER if self._following.id in self.locator.covered else NoPose.NOT_TRACKING
 
     def _note_event(self, event: Event) -> None:
-        if event.kind == "picked":  # perhaps under an id that is in use
+        if event.kind in ("picked", "started"):  # perhaps under an id that was in use
             self.locator.forget(event.id)
+        if event.kind == "picked":
+            self._following.pick(event.id, self.tracker.history.clock)
+            self._outcome = None
+            self.depth_monitor.forget_target()
         self._on_event(event)
 
     @contextlib.contextmanager

@@ -1,4 +1,4 @@
-"""Whether the camera has stopped. By the receiver's clock, since stamps stop with their camera."""
+"""Whether a stream has stopped. By another clock than its stamps, which stop with it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from statistics import median_low
 
-_PERIODS = 2.5  # one dropped frame is no stall
+PATIENCE_PERIODS = 2.5  # one dropped frame is no stall
 
 
 class Watchdog:
@@ -27,4 +27,4 @@ class Watchdog:
         self._fed_at, self._has_frame = self._clock(), True
 
     def is_stalled(self, timeout: float) -> bool:
-        return self.silence > max(timeout, _PERIODS * median_low(self._gaps or [0.0]))
+        return self.silence > max(timeout, PATIENCE_PERIODS * median_low(self._gaps or [0.0]))

@@ -6,8 +6,8 @@ import contextlib
 import math
 import time
 import traceback
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, deque
+from collections.abc import Iterator, Mapping
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
@@ -18,6 +18,10 @@ from kcf_ros.ros.messages import status_entry
 from kcf_ros.text import without_values
 
 _REPEAT_SECONDS = 10.0
+_SHOWN_SECONDS = 3.0  # for which a warning stays in the diagnostics
+_MAX_KINDS = 10  # of warnings at one time
+_STALE_SECONDS = 0.5  # between a frame's stamp and the node's clock
+_STALE_FRAMES = 5  # in a row; fewer may only have waited for a busy processor
 
 
 class Health:
@@ -25,18 +29,20 @@ class Health:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._warned: dict[str, float] = {}
-        self._latest_warning = ("", -math.inf)
+        self._warnings: dict[str, tuple[str, float]] = {}  # text and time by kind, newest last
         self._logged_errors: set[tuple[type, str, int | None]] = set()
         self._latest_error = ("", -math.inf)
         self._error_count = 0
-        self._skipped: Counter[str] = Counter(unreadable=0, missed=0)
+        self._skipped: Counter[str] = Counter(unreadable=0, repeated=0, missed=0)
         self._reported_at = time.monotonic()
         self._durations: list[float] = []
-        self._age = self._stamp = 0.0
+        self._ages: deque[float] = deque(maxlen=_STALE_FRAMES)
+        self._stamp = 0.0
         self._period = math.inf
 
     def restart(self) -> None:
         self._stamp = 0.0
+        self._ages.clear()
 
     @contextlib.contextmanager
     def contain(self, part: str) -> Iterator[None]:
@@ -60,15 +66,37 @@ class Health:
     def warn(self, text: str) -> None:
         """Log once in ten seconds for each kind."""
         now = time.monotonic()
-        self._latest_warning = text, now
         self._warned = {kind: at for kind, at in self._warned.items() if now - at < _REPEAT_SECONDS}
         kind = without_values(text)
-        if kind not in self._warned and len(self._warned) < 10:
+        self._warnings.pop(kind, None)
+        self._warnings[kind] = text, now
+        if len(self._warnings) > _MAX_KINDS:
+            del self._warnings[next(iter(self._warnings))]
+        if kind not in self._warned and len(self._warned) < _MAX_KINDS:
             self._warned[kind] = now
             self._node.get_logger().warning(text)
 
-    def count_frame(self, header: Header, duration: float | None) -> None:
-        """Note a frame and the time that it took, or None if it was unreadable."""
+    def count_frame(self, header: Header, duration: float) -> None:
+        """Note a frame and the seconds that it took."""
+        self._count_missed(header)
+        self._durations.append(duration)
+        stamp = seconds(header)
+        self._ages.append(self._node.get_clock().now().nanoseconds * 1e-9 - stamp if stamp else 0.0)
+
+    def skip_frame(self, header: Header, reason: str) -> None:
+        self._count_missed(header)
+        self._skipped[reason] += 1
+
+    def check_age(self) -> None:
+        """Only a warning, since the frames may be a bag's, or stamped by another clock."""
+        if len(self._ages) == _STALE_FRAMES and min(map(abs, self._ages)) > _STALE_SECONDS:
+            age = self._ages[-1]
+            self.warn(
+                f"the frames are stamped {abs(age):.1f} s {'ago' if age > 0 else 'ahead'}: "
+                "they come late, or by another clock; for a bag, set use_sim_time"
+            )
+
+    def _count_missed(self, header: Header) -> None:
         stamp = seconds(header)
         gap, self._stamp = stamp - self._stamp, stamp
         # DDS doesn't say when a newer frame replaces an unread one, so go by gaps in the stamps.
@@ -78,32 +106,28 @@ class Health:
             self._period = (
                 min(self._period * 1.02, gap) if frames > 1 else min(gap, self._period * 1.1)
             )
-        if duration is None:
-            self._skipped["unreadable"] += 1
-            return
-        self._durations.append(duration)
-        self._age = self._node.get_clock().now().nanoseconds * 1e-9 - stamp if stamp else 0.0
 
-    def report(self, activity: str, stall: str | None) -> None:
+    def report(self, activity: str, stall: str | None, shares: Mapping[str, int | None]) -> None:
         now = time.monotonic()
         durations, self._durations = self._durations, []
         elapsed, self._reported_at = now - self._reported_at, now
-        warning, warned_at = self._latest_warning
+        warnings = [text for text, at in self._warnings.values() if now - at < _SHOWN_SECONDS]
         error, failed_at = self._latest_error
         level, text = DiagnosticStatus.OK, activity
         if now - failed_at < _REPEAT_SECONDS:
             level, text = DiagnosticStatus.ERROR, error
         elif stall:
             level, text = DiagnosticStatus.ERROR, stall
-        elif now - warned_at < 3:
-            level, text = DiagnosticStatus.WARN, warning
+        elif warnings:
+            level, text = DiagnosticStatus.WARN, " | ".join(reversed(warnings))
         values = {
             "state": activity,
             "rate (Hz)": f"{len(durations) / elapsed:.1f}",
-            "frame age (ms)": f"{self._age * 1e3:.1f}",
+            "frame age (ms)": f"{self._ages[-1] * 1e3 if self._ages else 0:.1f}",
             "processing time (ms)": f"{sum(durations) / max(len(durations), 1) * 1e3:.2f}",
             "longest processing time (ms)": f"{max(durations, default=0) * 1e3:.2f}",
             **{f"skipped frames: {reason}": count for reason, count in self._skipped.items()},
+            **{name: "" if share is None else share for name, share in shares.items()},
             "errors": self._error_count,
             "latest error": error,
         }

@@ -27,7 +27,9 @@ class Input:
         depth: int = 1,
         reliability: str = "auto",
         may_be_latched: bool = False,
+        drains: bool = False,
     ) -> None:
+        self._drains = drains
         self.topic = node.resolve_topic_name(topic)
         self._node, self._name, self._callback, self._depth = node, topic, callback, depth
         self._types = {
@@ -71,8 +73,23 @@ class Input:
         # rclpy's warning of a QoS mismatch would only describe what the next refresh mends.
         events = SubscriptionEventCallbacks(use_default_callbacks=False)
         self._subscription = self._node.create_subscription(
-            kind, self._name, self._callback, qos, event_callbacks=events
+            kind,
+            self._name,
+            self._drain if self._drains else self._callback,
+            qos,
+            event_callbacks=events,
         )
+
+    def _drain(self, message: Any) -> None:
+        """The executor takes one message a turn, so a busy node's queue would never shorten."""
+        self._callback(message)
+        subscription = self._subscription
+        for _ in range(self._depth):
+            with subscription.handle:
+                taken = subscription.handle.take_message(subscription.msg_type, False)
+            if taken is None:
+                return
+            self._callback(taken[0])
 
     def close(self) -> None:
         if self._subscription:

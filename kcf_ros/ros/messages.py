@@ -10,6 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from std_msgs.msg import Header
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray, ObjectHypothesisWithPose
 
+from kcf_ros.core.geometry.no_pose import NoPose
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.result import State, Target
 
@@ -83,8 +84,10 @@ def status_entry(
     return DiagnosticStatus(level=level, name=name, message=text, values=pairs)
 
 
-def status_message(header: Header, targets: Sequence[Target], is_locked: bool) -> DiagnosticArray:
-    lock = {"locked": str(is_locked).lower()}
+def status_message(
+    header: Header, targets: Sequence[Target], is_locked: bool, no_pose: NoPose | None
+) -> DiagnosticArray:
+    shared = {"locked": str(is_locked).lower(), "no_pose": no_pose.value if no_pose else ""}
     entries = [
         status_entry(
             id,
@@ -96,7 +99,7 @@ def status_message(header: Header, targets: Sequence[Target], is_locked: bool) -
                 "confidence": f"{result.confidence:.3f}",
                 "class": class_id,
                 "reason": result.reason,
-                **lock,
+                **shared,
             },
         )
         for id, class_id, result, _ in targets
@@ -104,6 +107,6 @@ def status_message(header: Header, targets: Sequence[Target], is_locked: bool) -
     idle = (
         []
         if entries
-        else [status_entry("", DiagnosticStatus.OK, "IDLE", {"state": "IDLE", **lock})]
+        else [status_entry("", DiagnosticStatus.OK, "IDLE", {"state": "IDLE", **shared})]
     )
     return DiagnosticArray(header=header, status=entries + idle)

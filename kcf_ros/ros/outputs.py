@@ -15,6 +15,7 @@ from std_msgs.msg import Float32, Header
 from vision_msgs.msg import Detection2DArray
 
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
+from kcf_ros.core.geometry.no_pose import NoPose
 from kcf_ros.core.result import Target
 from kcf_ros.drawing import draw_response, draw_targets
 from kcf_ros.messages.pipeline import Answer
@@ -83,16 +84,21 @@ class Outputs:
         targets: Sequence[Target],
         positions: Mapping[str, np.ndarray],
         is_locked: bool,
+        no_pose: NoPose | None,
     ) -> None:
         message = self._targets.of(header, targets, positions)
         self._detections.publish(message)
         self.has_target = bool(message.detections)
-        self._status.offer(lambda: status_message(header, targets, is_locked))
+        self._status.offer(lambda: status_message(header, targets, is_locked, no_pose))
         if targets:
             self._psr.offer(lambda: Float32(data=targets[0].result.psr))
 
+    def publish_silence(self, header: Header, is_locked: bool, cause: NoPose) -> None:
+        """Say on `~/status` why no frame is answered."""
+        self._status.offer(lambda: status_message(header, [], is_locked, cause))
+
     def publish_debug(self, answer: Answer, tracker: MultiTracker, config: DebugConfig) -> None:
-        header, frame, targets, _ = answer
+        header, frame, targets = answer.header, answer.frame, answer.targets
         now = time.monotonic()
         if now < self._debug_due or not (self._image.is_wanted or self._response.is_wanted):
             return

@@ -18,7 +18,7 @@ from rclpy.lifecycle import LifecycleNode
 from rclpy.parameter import Parameter
 
 from kcf_ros.core.settings.fields import Rule, SettingError
-from kcf_ros.parameters import OF_ROS, Parameters, misspellings
+from kcf_ros.parameters import OF_ROS, Parameters, parameter_warnings
 from kcf_ros.ros.services import Answer, intercept
 
 
@@ -54,7 +54,7 @@ class ParameterServer:
     def __init__(self, node: NodeWithOverrides, on_change: Callable[[Parameters], None]) -> None:
         self._node, self._on_change = node, on_change
         self._explicit = _values(node.take_overrides())
-        for message in misspellings(self._explicit):
+        for message in parameter_warnings(self._explicit):
             node.get_logger().warning(message)
         self.current = Parameters.resolve(self._explicit)
         for name, value, rule in self.current.walk():

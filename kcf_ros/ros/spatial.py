@@ -38,8 +38,8 @@ class Spatial:
         """A new frame's angles and bearing, and its positions if the depth image came first."""
         view = fix.view
         if followed := view.followed:
-            self._angles.offer(lambda: _angles(view.header, locator.aim(followed, view.bounds)))
-            self._bearing.offer(lambda: _bearing(view.header, locator.ray(followed, view.bounds)))
+            self._angles.offer(lambda: _angles(view.header, locator.aim(followed, view)))
+            self._bearing.offer(lambda: _bearing(view.header, locator.ray(followed, view)))
         if fix.has_depth:
             self.publish_positions(fix)
 
@@ -47,18 +47,11 @@ class Spatial:
         self._markers.offer(lambda: _markers(header, [], {}))
 
     def check(self, locator: Locator, camera_lack: str) -> None:
-        """Once a second while frames come: say why there is no bearing or pose."""
+        """Once a second while frames come: warn if a calibration is wanted and missing."""
         self._checks_in_lack = 0 if locator.camera else self._checks_in_lack + 1
         is_wanted = any(output.is_wanted for output in (self._angles, self._bearing, self._pose))
         if is_wanted and self._checks_in_lack >= _DISCOVERY_CHECKS:
             self._health.warn(f"no angles, bearing or pose: {camera_lack}")
-        if locator.pairing.is_failing:
-            self._health.warn(
-                "no pose: no depth image has a stamp within "
-                f"{locator.pairing.tolerance * 1e3:.0f} ms of a frame's; synchronise the two "
-                "streams, or raise depth_max_age"
-            )
-            locator.pairing.clear()  # count anew, so that the warning ends with the depth stream
 
     def publish_positions(self, fix: Fix) -> None:
         view, positions = fix.view, fix.positions

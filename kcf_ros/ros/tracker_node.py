@@ -18,7 +18,10 @@ from std_msgs.msg import Header
 from std_srvs.srv import Trigger
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
+from kcf_ros.core.geometry.no_pose import NoPose
+from kcf_ros.messages.input_warnings import input_warnings
 from kcf_ros.messages.pipeline import Answer, Pipeline
+from kcf_ros.messages.repeats import RepeatedFrameError
 from kcf_ros.messages.watchdog import Watchdog
 from kcf_ros.parameters import NODE_NAME, Parameters
 from kcf_ros.ros.event_log import EventLog
@@ -33,11 +36,12 @@ from kcf_ros.ros.spatial import Spatial
 _WATCH_PERIOD = 0.2
 _LIGHT_BYTES = 256_000  # best effort delivers a frame of this size between processes of one host
 _SILENCE_WARNING = 3.0  # seconds; discovery alone may take one or two
+_DEPTH_QUEUE = 10  # images; the newest alone is often not that of the frame in hand
 
 
 class TrackerNode(NodeWithOverrides):
-    def __init__(self, overrides: Sequence[Parameter] = ()) -> None:
-        super().__init__(NODE_NAME, overrides)
+    def __init__(self, overrides: Sequence[Parameter] = (), **options: Any) -> None:
+        super().__init__(NODE_NAME, overrides, **options)
         # First, because Kilted calls destroy_node even if a bad parameter ends this constructor.
         self._health = health = Health(self)
         self._outputs = Outputs(self, health)
@@ -55,7 +59,7 @@ class TrackerNode(NodeWithOverrides):
         )
         self._watchdog = Watchdog()
         self._inputs: list[Input] = []  # empty unless active; the camera comes first
-        self._frame_id = ""
+        self._refusal = ""  # why the newest frame was not usable
         self._frames_are_light = False
         self._activity = "IDLE"
         self.create_service(Trigger, "~/reset", self._on_reset)
@@ -90,7 +94,7 @@ class TrackerNode(NodeWithOverrides):
 
     def destroy_node(self) -> None:
         if self._outputs.has_target:
-            self._withdraw()
+            self._withdraw(NoPose.INACTIVE)
             time.sleep(0.05)  # for DDS to deliver it
         super().destroy_node()
 
@@ -109,7 +113,14 @@ class TrackerNode(NodeWithOverrides):
             add(topic, [CompressedImage], self._on_image, reliability=reliability)
         else:
             add("image", [Image], self._on_image, reliability=reliability)
-        add("depth", [Image], self._pipeline.depth, reliability=reliability)
+        add(
+            "depth",
+            [Image],
+            self._pipeline.depth,
+            reliability=reliability,
+            depth=_DEPTH_QUEUE,
+            drains=True,
+        )
         add("camera_info", [CameraInfo], self._on_camera_info, may_be_latched=True)
         add("~/init_bbox", [BoundingBox2D], self._pipeline.init_bbox, depth=100)
         add("~/init_detection", [Detection2D], self._pipeline.init_detection, depth=100)
@@ -129,15 +140,20 @@ class TrackerNode(NodeWithOverrides):
     def _pause(self) -> None:
         with self._health.contain("pausing"):  # rclpy would swallow an error without a word
             self._unsubscribe()
-            self._withdraw()
+            self._withdraw(NoPose.INACTIVE)
 
-    def _withdraw(self) -> None:
+    def _withdraw(self, cause: NoPose) -> None:
         """Tell consumers that the last box no longer holds. The target itself is kept."""
         self._pipeline.interrupt()
         if self._outputs.has_target:
-            header = Header(stamp=self.get_clock().now().to_msg(), frame_id=self._frame_id)
-            self._outputs.publish_targets(header, [], {}, self._pipeline.tracker.is_locked)
+            header = self._present_header()
+            self._outputs.publish_targets(header, [], {}, self._pipeline.tracker.is_locked, cause)
             self._spatial.withdraw(header)
+
+    def _present_header(self) -> Header:
+        sensor = self._pipeline.sensor
+        frame_id = sensor.frame_id if sensor else ""
+        return Header(stamp=self.get_clock().now().to_msg(), frame_id=frame_id)
 
     def _reconfigure(self, parameters: Parameters) -> None:
         old, new = self._config, parameters.node
@@ -153,12 +169,15 @@ class TrackerNode(NodeWithOverrides):
         started, header = time.perf_counter(), message.header
         try:
             answer = self._pipeline.image(message)
-        except ValueError:
-            self._health.count_frame(header, None)
+        except ValueError as error:
+            is_repeat = isinstance(error, RepeatedFrameError)
+            self._health.skip_frame(header, "repeated" if is_repeat else "unreadable")
+            # Frames that arrive show that the link is not to blame for a stall.
+            self._refusal, self._frames_are_light = str(error), False
             raise
         self._watchdog.feed()
         self._health.count_frame(header, time.perf_counter() - started)
-        self._frame_id = header.frame_id
+        self._refusal = ""
         self._frames_are_light = (
             isinstance(message, CompressedImage) and len(message.data) < _LIGHT_BYTES
         )
@@ -166,9 +185,10 @@ class TrackerNode(NodeWithOverrides):
         self._outputs.publish_debug(answer, self._pipeline.tracker, self._config.debug)
 
     def _publish(self, answer: Answer) -> None:
-        header, _, targets, fix = answer
+        header, _, targets, fix, no_pose = answer
         positions = fix.positions if fix else {}
-        self._outputs.publish_targets(header, targets, positions, self._pipeline.tracker.is_locked)
+        is_locked = self._pipeline.tracker.is_locked
+        self._outputs.publish_targets(header, targets, positions, is_locked, no_pose)
         if fix:
             self._spatial.publish(fix, self._pipeline.locator)
 
@@ -187,7 +207,7 @@ class TrackerNode(NodeWithOverrides):
 
     def _watch(self) -> None:
         if self._is_stalled:
-            self._withdraw()
+            self._withdraw(NoPose.NO_FRAMES)
             # On a lossy link a reliable stream stands still for seconds, waiting for a repair.
             self._inputs[0].is_lossy |= self._frames_are_light
         for subscription in self._inputs:
@@ -198,14 +218,24 @@ class TrackerNode(NodeWithOverrides):
         for subscription in self._inputs:
             if mismatch := subscription.mismatch():
                 self._health.warn(mismatch)
-        silence, stall = self._watchdog.silence, None
+        pipeline, silence, stall = self._pipeline, self._watchdog.silence, None
         if self._is_stalled:
             stall = f"no usable frame for {silence:.0f} s on {self._inputs[0].describe()}"
+            stall += f"; the last was refused: {self._refusal}" if self._refusal else ""
             if silence > _SILENCE_WARNING:
                 self._health.warn(stall)
+            is_locked = pipeline.tracker.is_locked
+            self._outputs.publish_silence(self._present_header(), is_locked, NoPose.NO_FRAMES)
         elif self._inputs:
-            self._spatial.check(self._pipeline.locator, self._pipeline.camera_lack)
-        self._health.report(self._activity if self._inputs else "INACTIVE", stall)
+            self._health.check_age()
+            self._spatial.check(pipeline.locator, pipeline.camera_lack)
+            for warning in input_warnings(pipeline):
+                self._health.warn(warning)
+        shares = {
+            "frames with depth (%)": pipeline.depth_monitor.paired.percent,
+            "tracked frames with a pose (%)": pipeline.posed.percent,
+        }
+        self._health.report(self._activity if self._inputs else "INACTIVE", stall, shares)
 
 
 def main() -> int:

@@ -5,7 +5,7 @@ import numpy as np
 from lifecycle_msgs.msg import Transition
 from lifecycle_msgs.srv import ChangeState
 from rig import header_at
-from sensor_msgs.msg import CompressedImage, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from vision_msgs.msg import Detection2DArray
 
 from kcf_ros.messages.boxes import to_box
@@ -14,6 +14,7 @@ from support import HOME, scene
 
 # A test's camera pauses whenever the test waits, and on a busy machine that would be a stall.
 PATIENT = {"stall_timeout": 3600}
+PINHOLE = CameraInfo(width=320, height=240, k=[300.0, 0.0, 160.0, 0.0, 300.0, 120.0, 0.0, 0.0, 1.0])
 PATTERNS = ("rggb", "bggr", "gbrg", "grbg")
 COLOUR = [
     *(f"{name}{bits}" for name in ("rgb", "bgr", "rgba", "bgra") for bits in (8, 16)),
@@ -75,6 +76,16 @@ def detections(stamp, *boxes, class_id="face", score=0.9):
     return Detection2DArray(
         header=header, detections=[detection_message(header, box, score, class_id) for box in boxes]
     )
+
+
+def depth_image(stamp, box, millimetres, rows=240):
+    """Something in a box, before a wall."""
+    depth = np.full((rows, 320), 8000, np.uint16)
+    x, y, width, height = map(round, box)
+    depth[y : y + height, x : x + width] = millimetres
+    message = Image(header=header_at(stamp), height=rows, width=320, step=640, encoding="16UC1")
+    message.data.frombytes(depth.tobytes())
+    return message
 
 
 def start(rig, image=None, box=HOME, topic="image"):

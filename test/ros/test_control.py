@@ -2,11 +2,13 @@
 
 import math
 import sys
+from time import time as wall_time
 
 import cv2
 import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray
+from rig import header_at
 from ros_support import start
 from sensor_msgs.msg import CameraInfo, JointState
 
@@ -22,7 +24,9 @@ HIDDEN, END = (2.7, 3.2), 4.5
 
 @pytest.fixture(scope="module")
 def topics(shared_rig):
-    shared_rig.spawn([*EXAMPLE, "--ros-args", "-r", f"__ns:={shared_rig.namespace}"])
+    # The rig's stamps are on the footage's time, which is not the example's.
+    arguments = "-r", f"__ns:={shared_rig.namespace}", "-p", "max_age:=0"
+    shared_rig.spawn([*EXAMPLE, "--ros-args", *arguments])
     shared_rig.tell("camera_info", CAMERA)
     speeds = shared_rig.listen("gimbal_example/speeds", JointState)
     shared_rig.wait(lambda: speeds, "the example")
@@ -39,10 +43,8 @@ def heard(node, messages, header):
 
 
 def follow(node, image, box):
-    """Pick, and sit out the silence after the last test's target."""
+    """Pick, and let the target's rates settle."""
     start(node, image, box)
-    for _ in range(5):
-        node.show(image, node.stamp + 0.4)
     for _ in range(5):
         node.show(image)
 
@@ -112,18 +114,21 @@ def test_the_example_holds_a_target_through_a_swing_and_an_occlusion(node, topic
     assert steered_at == time and max(errors[-rate // 2 :]) < math.radians(3)
 
 
-def test_the_example_limits_its_speed_ignores_nonsense_and_stops_as_it_exits(rig):
+def test_the_example_limits_its_speed_ignores_nonsense_and_old_angles_and_stops_as_it_exits(rig):
     angles = rig.node.create_publisher(JointState, "kcf_tracker/angles", 10)
     speeds = []
     rig.node.create_subscription(JointState, "gimbal_example/speeds", speeds.append, 100)
-    rig.launch({"timeout": 100.0}, program=EXAMPLE)
+    rig.launch({"timeout": 100, "gain": 3, "max_age": 60}, program=EXAMPLE)
 
-    def send(*position):
-        angles.publish(JointState(name=["pan", "tilt"], position=position, velocity=[0.0, 0.0]))
+    def send(*position, age=0):
+        message = JointState(name=["pan", "tilt"], position=position, velocity=[0.0, 0.0])
+        message.header = header_at(wall_time() - age)
+        angles.publish(message)
 
     rig.wait(lambda: send(math.nan, 0.0) or "ignored" in rig.log, "a warning")
-    rig.wait(lambda: send(1.5, -0.1) or speeds, "a speed")
-    assert list(speeds[0].velocity) == [3.0, -0.5]
+    rig.wait(lambda: send(-1.0, 0.0, age=61) or "s old" in rig.log, "a warning of their age")
+    rig.wait(lambda: send(1.5, -0.25) or speeds, "a speed")
+    assert list(speeds[0].velocity) == [3.0, -0.75]
     rig.process.terminate()
     rig.wait(lambda: not any(speeds[-1].velocity), "the stop")
     assert rig.process.wait(20) == 0

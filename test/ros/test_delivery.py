@@ -1,13 +1,16 @@
 """QoS, transports, silence and health."""
 
+import numpy as np
 import pytest
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import PoseStamped
 from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from rig import header_at
-from ros_support import compress, detections, encode, health, overlap, start, values
+from ros_support import PINHOLE, compress, detections, encode, health, overlap, start, values
 from sensor_msgs.msg import CompressedImage, Image
 from vision_msgs.msg import BoundingBox2D, Detection2DArray
 
+from kcf_ros.ros.images import to_message
 from support import HOME, scene
 
 
@@ -95,6 +98,23 @@ def test_it_works_on_the_newest_frame_and_never_queues(rig):
     rig.process.resume()
     rig.wait(lambda: rig.answers and rig.answers[-1].header.stamp.sec == 207, "the newest frame")
     assert len(rig.answers) < 5
+
+
+def test_the_frame_that_a_busy_node_takes_finds_its_depth_among_newer_ones(rig):
+    poses = rig.launch().connect().listen("~/pose", PoseStamped)
+    rig.tell("camera_info", PINHOLE)
+    start(rig)
+    depths, frames = rig.publisher("depth", Image), rig.publisher("image", Image)
+    frame = encode(scene(HOME), "mono8")
+    frame.header = header_at(rig.stamp + 1 / 30)
+    rig.process.suspend()
+    frames.publish(frame)
+    for index in range(1, 6):
+        depth = to_message(np.full((24, 32), 3000, np.uint16), header_at(rig.stamp + index / 30))
+        depth.encoding = "16UC1"
+        depths.publish(depth)
+    rig.process.resume()
+    assert rig.wait(lambda: poses, "a pose")[0].header == frame.header
 
 
 @pytest.mark.parametrize("suffix", [".jpg", ".png"])

@@ -5,7 +5,7 @@ import pytest
 from diagnostic_msgs.msg import DiagnosticArray
 from geometry_msgs.msg import PoseStamped, Vector3Stamped
 from rig import header_at
-from ros_support import detections, start
+from ros_support import PINHOLE, depth_image, detections, start
 from sensor_msgs.msg import CameraInfo, Image
 from visualization_msgs.msg import MarkerArray
 
@@ -15,16 +15,6 @@ from kcf_ros.ros.messages import detection_message
 from support import HOME, scene, walk
 
 FAR = Box(230, 150, 48, 56)
-PINHOLE = CameraInfo(width=320, height=240, k=[300.0, 0.0, 160.0, 0.0, 300.0, 120.0, 0.0, 0.0, 1.0])
-
-
-def depth_image(stamp, box, millimetres):
-    depth = np.full((240, 320), 8000, np.uint16)
-    x, y, width, height = map(round, box)
-    depth[y : y + height, x : x + width] = millimetres
-    message = Image(header=header_at(stamp), height=240, width=320, step=640, encoding="16UC1")
-    message.data.frombytes(depth.tobytes())
-    return message
 
 
 class Robot:
@@ -52,7 +42,7 @@ class Robot:
         return answer
 
     def follow(self):
-        """Sit out the silence after the last test's target."""
+        """Sit out the silence after the last test's target, which only a pick cuts short."""
         for _ in range(50):
             self.rig.show(scene(HOME))
         self.hear(self.see(scene(HOME)))

@@ -8,6 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from kcf_ros.core.geometry.sensor import Sensor
 from kcf_ros.core.imaging.boxes import Box
 
 _MAX_ERROR = 1.0  # pixels between a point and the image of its ray
@@ -23,6 +24,14 @@ class Camera:
     is_fisheye: bool
     view: Box
     rotation: np.ndarray  # from the rays of these pixels to the optical frame
+    frame_id: str = ""
+    binning: tuple[int, int] = (1, 1)
+
+    @property
+    def sensor(self) -> Sensor:
+        """The frames that it expects."""
+        across, down = self.binning
+        return Sensor(self.frame_id, self.view.width / across, self.view.height / down)
 
     def ray(self, x: float, y: float, bounds: Box) -> np.ndarray | None:
         """The unit vector through a point of a frame: x right, y down, z ahead.

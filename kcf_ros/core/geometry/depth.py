@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcf_ros.core.geometry.sensor import Sensor
 from kcf_ros.core.imaging.boxes import Box
 
 _GRID = 24  # depth samples along each side
@@ -20,6 +21,12 @@ _THICKNESS = 0.06  # depths within this ratio of each other are one surface
 class Depth(NamedTuple):
     values: np.ndarray
     unit: float  # in metres
+    frame_id: str = ""
+
+    @property
+    def sensor(self) -> Sensor:
+        rows, columns = self.values.shape
+        return Sensor(self.frame_id, columns, rows)
 
 
 def target_depth(depth: np.ndarray, box: Box) -> float | None:

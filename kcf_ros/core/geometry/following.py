@@ -9,18 +9,25 @@ from kcf_ros.core.result import State, Target
 
 
 class Following:
-    """One target for as long as it lives, then the oldest. Only a silence can tell of a change."""
+    """The latest pick for as long as it lives, then the oldest target.
+
+    Only a silence can tell a consumer of a change that the operator didn't make.
+    """
 
     def __init__(self) -> None:
-        self._id: str | None = None
+        self.id: str | None = None
         self._seen_at = -math.inf
+
+    def pick(self, id: str, clock: float) -> None:
+        self.id, self._seen_at = id, clock
 
     def choose(self, targets: Sequence[Target], clock: float, silence: float) -> Target | None:
         """The followed target, if this frame has measured it."""
-        target = next((target for target in targets if target.id == self._id), None)
+        target = next((target for target in targets if target.id == self.id), None)
         if target is None and targets and clock - self._seen_at >= silence:
             target = targets[0]
+            self.id = target.id
         if target is None or target.result.state is not State.TRACKING:
             return None
-        self._id, self._seen_at = target.id, clock
+        self._seen_at = clock
         return target

@@ -8,18 +8,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.fusion.pursuit import COVERED, Standing
 from kcf_ros.core.geometry.aim import Aim, aim_at
 from kcf_ros.core.geometry.camera import Camera
 from kcf_ros.core.geometry.depth import Depth, target_depth
+from kcf_ros.core.geometry.no_pose import NoPose
 from kcf_ros.core.geometry.pairing import Pairing
-from kcf_ros.core.geometry.range_gate import RangeGate
+from kcf_ros.core.geometry.range_gate import Range, RangeGate
+from kcf_ros.core.geometry.sensor import Sensor
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.result import State, Target
-
-# The reasons of a LOST target whose tracker holds a box. Measuring that box renews a cover, or
-# shows in the end that the earlier distance was wrong.
-_WITHHELD = COVERED, Standing.AWAITING.value
 
 
 class View(NamedTuple):
@@ -27,16 +24,23 @@ class View(NamedTuple):
 
     header: Any  # the caller's, to label the result with
     stamp: float
-    clock: float  # seconds of footage
     bounds: Box
     targets: Sequence[Target]
     followed: Target | None
+    withheld: Collection[str] = ()  # the ids that are LOST although their tracker holds a box
+    frame_id: str = ""
+
+    @property
+    def sensor(self) -> Sensor:
+        return Sensor(self.frame_id, self.bounds.width, self.bounds.height)
 
     def hiding(self, ids: Collection[str]) -> View:
         """With these targets LOST, as the tracker will have them from the next frame on."""
         return self._replace(
             targets=[
-                target._replace(result=target.result.lost(COVERED)) if target.id in ids else target
+                target._replace(result=target.result.lost(NoPose.NEARER.value))
+                if target.id in ids
+                else target
                 for target in self.targets
             ],
             followed=None if self.followed and self.followed.id in ids else self.followed,
@@ -46,25 +50,38 @@ class View(NamedTuple):
 class Fix(NamedTuple):
     view: View
     positions: dict[str, np.ndarray]  # metres in the optical frame, by id; only measured ones
+    causes: dict[str, NoPose]  # why a box that was measured has no position, by id
     has_depth: bool = True  # if not, another fix of this view may follow
     covered: Sequence[str] = ()  # the ids with something nearer in their box; LOST in `view`
+    uncovered: Sequence[str] = ()  # the ids whose box no longer holds that
 
 
 class Locator:
     def __init__(self, max_gap: float) -> None:
         self.camera: Camera | None = None
         self.pairing: Pairing[View, Depth] = Pairing(max_gap)
+        self.covered: set[str] = set()  # until a depth image shows otherwise
         self._gates: dict[str, RangeGate] = {}
 
-    def ray(self, target: Target, bounds: Box) -> np.ndarray | None:
-        return self.camera.ray(*target.result.box.centre, bounds) if self.camera else None
+    def check_camera(self, view: View) -> NoPose | None:
+        """Why no point of this frame has a ray, if none has."""
+        if not self.camera:
+            return NoPose.NO_CALIBRATION
+        return NoPose.FOREIGN_CALIBRATION if self.camera.sensor.is_foreign_to(view.sensor) else None
 
-    def aim(self, target: Target, bounds: Box) -> Aim | None:
-        return aim_at(self.camera, target.result, bounds) if self.camera else None
+    def ray(self, target: Target, view: View) -> np.ndarray | None:
+        if not self.camera or self.check_camera(view):
+            return None
+        return self.camera.ray(*target.result.box.centre, view.bounds)
+
+    def aim(self, target: Target, view: View) -> Aim | None:
+        if not self.camera or self.check_camera(view):
+            return None
+        return aim_at(self.camera, target.result, view.bounds)
 
     def add_view(self, view: View) -> Fix:
         pair = self.pairing.add_frame(view.stamp, view)
-        return self._fix(*pair) if pair else Fix(view, {}, has_depth=False)
+        return self._fix(*pair) if pair else Fix(view, {}, {}, has_depth=False)
 
     def add_depth(self, stamp: float, depth: Depth) -> Fix | None:
         pair = self.pairing.add_depth(stamp, depth)
@@ -72,37 +89,49 @@ class Locator:
 
     def forget(self, id: str) -> None:
         """The id now means something else, which may be at any distance."""
-        if self._gates.pop(id, None):
-            self.pairing.clear()  # a frame that waits for its depth has the old one
+        self.covered.discard(id)
+        self._gates.pop(id, None)
+        # A frame that waits for its depth image would give the new target the old one's distance.
+        self.pairing.discard_frames(lambda view: any(each.id == id for each in view.targets))
 
     def _fix(self, view: View, depth: Depth) -> Fix:
         self._gates = {
             target.id: self._gates.get(target.id) or RangeGate() for target in view.targets
         }
-        positions, covered = {}, []
+        self.covered.intersection_update(self._gates)
+        positions, causes, covered, uncovered = {}, {}, [], []
         for target in view.targets:
-            gate, result = self._gates[target.id], target.result
+            id, result = target.id, target.result
             is_tracking = result.state is State.TRACKING
-            is_held = is_tracking or result.reason in _WITHHELD
-            if not is_held:
-                gate.note_doubt()
-            if not is_held and result.state is State.LOST:
+            is_sure = is_tracking or id in view.withheld
+            # A doubtful box is published too, so it can be covered.
+            if not is_sure and result.state is State.LOST:
                 continue
-            if (place := self._measure(target, view.bounds, depth)) is None:
+            if isinstance(place := self._measure(target, view, depth), NoPose):
+                causes[id] = place
                 continue
-            metres, size = float(place[2]), math.sqrt(result.box.area / view.bounds.area)
-            # A doubtful box is published too, so it can be covered. But it sets no distance.
-            if not (gate.admits if is_held else gate.is_plausible)(metres, size, view.clock):
-                covered += [target.id] if gate.is_nearer(metres) else []
+            size = math.sqrt(result.box.area / view.bounds.area)
+            found = self._gates[id].check(float(place[2]), size, view.stamp, is_sure=is_sure)
+            if found is Range.NEARER:
+                causes[id] = NoPose.NEARER
+                covered.append(id)
+                continue
+            if id in self.covered:
+                uncovered.append(id)
+            if found is Range.FARTHER:
+                causes[id] = NoPose.FARTHER
             elif is_tracking:
-                positions[target.id] = place
-        return Fix(view.hiding(covered), positions, covered=covered)
+                positions[id] = place
+        self.covered = self.covered.union(covered).difference(uncovered)
+        return Fix(view.hiding(covered), positions, causes, covered=covered, uncovered=uncovered)
 
-    def _measure(self, target: Target, bounds: Box, depth: Depth) -> np.ndarray | None:
+    def _measure(self, target: Target, view: View, depth: Depth) -> np.ndarray | NoPose:
         """The place of whatever is in a target's box."""
-        if (ray := self.ray(target, bounds)) is None:
-            return None
+        if (ray := self.ray(target, view)) is None:
+            return self.check_camera(view) or NoPose.OUTSIDE_CALIBRATION
+        if depth.sensor.is_foreign_to(view.sensor):
+            return NoPose.FOREIGN_DEPTH
         rows, columns = depth.values.shape
-        box = target.result.box.zoomed(columns / bounds.width, rows / bounds.height)
+        box = target.result.box.zoomed(columns / view.bounds.width, rows / view.bounds.height)
         value = target_depth(depth.values, box)
-        return None if value is None else ray * (value * depth.unit / ray[2])
+        return NoPose.NO_READING if value is None else ray * (value * depth.unit / ray[2])

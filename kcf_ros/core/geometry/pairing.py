@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import deque
+from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from kcf_ros.core.clock import Clock
@@ -66,13 +67,15 @@ class Pairing(Generic[FrameType, DepthType]):
         return frame, depth
 
     def add_depth(self, stamp: float, depth: DepthType) -> tuple[FrameType, DepthType] | None:
-        if not stamp:
-            raise ValueError("it has no stamp, so nothing tells which frame it belongs to")
         self._depths.add(stamp, depth)
         if (frame := self._frames.take(stamp, self.tolerance)) is None:
             return None
         self._depths.clear()
         return frame, depth
+
+    def discard_frames(self, is_obsolete: Callable[[FrameType], bool]) -> None:
+        kept = [entry for entry in self._frames.waiting if not is_obsolete(entry[1])]
+        self._frames.waiting = deque(kept, maxlen=_WAITING)
 
     def clear(self) -> None:
         self._frames.clear()

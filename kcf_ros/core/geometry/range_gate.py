@@ -2,52 +2,72 @@
 
 from __future__ import annotations
 
-import math
+import enum
 from typing import NamedTuple
 
 _NOISE_METRES, _NOISE_SHARE = 0.1, 0.1  # of the sensor, and of a body's own depth
 _SPEED = 6.0  # metres a second, towards the camera or away
-_SIZE_RATIO = 1.5  # by which a box may be wrong about the target's size
-_INSIST_SECONDS = 3.0  # then it is the earlier distance that was wrong
+_SIZE_ERROR = 0.5  # the share by which a move may differ from what the box's size shows
+_RECENT_SECONDS = 1.0  # what comes in front so soon after a reading is an occluder
+
+
+class Range(enum.Enum):
+    PLAUSIBLE = enum.auto()
+    NEARER = enum.auto()
+    FARTHER = enum.auto()
 
 
 class _Reading(NamedTuple):
     metres: float
-    size: float  # the box's apparent size times the distance, which a real move leaves alone
-    clock: float
+    size: float  # the box's apparent size
+    stamp: float
+
+
+class _Refused(NamedTuple):
+    """A surface in the box that was not taken for the target."""
+
+    metres: float
+    travel_seconds: float  # that the target had to get there, before the surface was first seen
 
 
 class RangeGate:
-    """One target's. Time alone excuses no leap, or whoever stays in front would soon pass."""
+    """One target's. Time is no evidence: a surface that was refused gains nothing by staying."""
 
     def __init__(self) -> None:
         self._last: _Reading | None = None
-        self._refusing_since = math.inf
+        self._refused: dict[Range, _Refused] = {}
 
-    def admits(self, metres: float, apparent_size: float, clock: float) -> bool:
-        if not self.is_plausible(metres, apparent_size, clock):
-            self._refusing_since = min(self._refusing_since, clock)
-            if clock - self._refusing_since < _INSIST_SECONDS:
-                return False
-        self._last = _Reading(metres, metres * apparent_size, clock)
-        self._refusing_since = math.inf
-        return True
-
-    def is_plausible(self, metres: float, apparent_size: float, clock: float) -> bool:
-        """Whether the target can have got there. Unlike `admits`, it remembers nothing."""
-        reading = _Reading(metres, metres * apparent_size, clock)
-        return self._last is None or _can_follow(self._last, reading)
-
-    def is_nearer(self, metres: float) -> bool:
-        """Than the last distance that was admitted."""
-        return self._last is not None and metres < self._last.metres
-
-    def note_doubt(self) -> None:
-        """The target is not in plain view, which speaks for the earlier distance."""
-        self._refusing_since = math.inf
+    def check(self, metres: float, size: float, stamp: float, *, is_sure: bool = True) -> Range:
+        """Take in a reading. Only that of a sure box becomes the target's distance."""
+        reading, last = _Reading(metres, size, stamp), self._last
+        if last and not _is_same_surface(last.metres, metres):
+            side = Range.NEARER if metres < last.metres else Range.FARTHER
+            # Unlike the footage's clock, stamps count a stall, in which the target moves on.
+            seconds, known = abs(stamp - last.stamp), self._refused.get(side)
+            if known and _is_same_surface(known.metres, metres):
+                seconds = known.travel_seconds
+            if not _can_reach(last, reading, seconds):
+                # A box grows to fit an occluder, and that must not pass for an approach.
+                is_occluder = side is Range.NEARER and seconds <= _RECENT_SECONDS
+                self._refused[side] = _Refused(metres, 0.0 if is_occluder else seconds)
+                return side
+        if is_sure:
+            self._last = reading
+            self._refused.clear()
+        return Range.PLAUSIBLE
 
 
-def _can_follow(last: _Reading, new: _Reading) -> bool:
-    leap = abs(new.metres - last.metres) - _NOISE_METRES - _NOISE_SHARE * last.metres
-    is_same_size = 1 / _SIZE_RATIO < new.size / last.size < _SIZE_RATIO
-    return leap <= 0 or (is_same_size and leap <= _SPEED * (new.clock - last.clock))
+def _noise(metres: float) -> float:
+    return _NOISE_METRES + _NOISE_SHARE * metres
+
+
+def _is_same_surface(before: float, now: float) -> bool:
+    return abs(now - before) <= _noise(before)
+
+
+def _can_reach(last: _Reading, new: _Reading, seconds: float) -> bool:
+    """A real move is not too fast, and the box's size shows it too."""
+    move, noise = new.metres - last.metres, _noise(last.metres)
+    shown = last.metres * (last.size / new.size - 1)
+    is_shown = abs(move - shown) <= noise + _SIZE_ERROR * abs(shown)
+    return is_shown and abs(move) <= noise + _SPEED * seconds

@@ -6,7 +6,7 @@ import pytest
 from kcf_ros import Box, Result, State
 from kcf_ros.core.geometry.following import Following
 from kcf_ros.core.geometry.pairing import Pairing
-from kcf_ros.core.geometry.range_gate import RangeGate
+from kcf_ros.core.geometry.range_gate import Range, RangeGate
 from kcf_ros.core.result import Target
 
 
@@ -44,21 +44,45 @@ def test_a_node_that_skips_images_does_not_take_the_neighbours_depth():
 
 
 @pytest.mark.parametrize("rate", [2, 30])
-def test_a_real_approach_passes_the_gate(rate):
+@pytest.mark.parametrize(("start", "speed"), [(9, -4), (1, 4), (4, -1.5)])
+def test_a_real_move_passes_the_gate(rate, start, speed):
     gate = RangeGate()
-    for clock in np.arange(0, 2, 1 / rate):
-        metres = 9 - 4 * clock
-        assert gate.admits(metres, 0.5 / metres, clock)
+    for stamp in np.arange(0, 2, 1 / rate):
+        metres = start + speed * stamp
+        assert gate.check(metres, 0.5 / metres, stamp) is Range.PLAUSIBLE
 
 
-def test_a_leap_is_refused_until_it_has_lasted_in_plain_view():
+@pytest.mark.parametrize("rate", [2, 30])
+@pytest.mark.parametrize(("metres", "side"), [(2.1, Range.NEARER), (4.4, Range.FARTHER)])
+def test_a_leap_gains_nothing_by_lasting(rate, metres, side):
     gate = RangeGate()
-    assert gate.admits(3, 0.2, 0)
-    assert not gate.admits(1, 0.6, 0.03), "too fast"
-    assert not gate.admits(1, 0.2, 2.5), "it would look larger"
-    gate.note_doubt()
-    assert not gate.admits(1, 0.2, 4) and not gate.admits(8, 0.2, 6.9)
-    assert gate.admits(1, 0.2, 7.1)
+    gate.check(3, 0.2, 0)
+    assert {gate.check(metres, 0.2, stamp) for stamp in np.arange(1, 60 * rate) / rate} == {side}
+    assert gate.check(3.1, 0.2, 60) is Range.PLAUSIBLE
+
+
+@pytest.mark.parametrize(("rate", "metres"), [(2, 2.1), (30, 2.1), (30, 4.4)])
+def test_a_box_that_comes_to_fit_another_surface_does_not_make_it_the_target(rate, metres):
+    gate = RangeGate()
+    gate.check(3, 0.2, 0)
+    for index, size in enumerate(np.linspace(0.2, 0.6 / metres, 5 * rate), 1):
+        assert gate.check(metres, size, index / rate) is not Range.PLAUSIBLE
+
+
+@pytest.mark.parametrize("metres", [2.1, 4.4])
+def test_a_target_that_moved_while_hidden_passes_once_its_box_shows_that(metres):
+    gate = RangeGate()
+    gate.check(3, 0.2, 0)
+    assert gate.check(1, 0.2, 0.1) is Range.NEARER
+    assert gate.check(metres, 0.2, 3) is not Range.PLAUSIBLE
+    assert gate.check(metres, 0.6 / metres, 3.2) is Range.PLAUSIBLE
+
+
+def test_a_doubtful_box_sets_no_distance():
+    gate = RangeGate()
+    gate.check(3, 0.2, 0)
+    assert gate.check(2.7, 0.2, 0.1, is_sure=False) is Range.PLAUSIBLE
+    assert gate.check(2.4, 0.2, 0.2) is Range.NEARER
 
 
 def target(id, state=State.TRACKING):
