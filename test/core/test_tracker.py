@@ -138,6 +138,19 @@ def test_nan_and_infinite_pixels(preset, convert):
     assert_sane(tracker.update(np.full((240, 320), np.nan)))
 
 
+@pytest.mark.parametrize("convert", [np.asarray, grey])
+@pytest.mark.parametrize("value", [1e6, -1e6, 1e30])
+def test_a_few_wild_pixels_do_not_set_the_gain(convert, value):
+    def spoil(image):
+        image = convert(image).astype(np.float32) / 255
+        image[0, 0] = image[105, 126] = image[70, 91] = value
+        return image
+
+    _, results = follow("kcf", walk(15), spoil)
+    assert {result.state for result in results} == {State.TRACKING}
+    assert results[-1].box.iou(walk(15)[-1]) > 0.85
+
+
 def test_results_are_immutable_and_repeatable():
     boxes = [*walk(10), *[Box(-99, -99, 9, 9)] * 8, *walk(6)]
     first, second = (follow("kcf", boxes)[1] for _ in range(2))

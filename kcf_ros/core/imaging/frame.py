@@ -14,6 +14,10 @@ from kcf_ros.core.imaging.boxes import Box
 MAX_FRAME_SIDE = 16384
 # From this many frame pixels per patch pixel, a bilinear sample skips pixels and aliases.
 _ALIASING_STEP = 2.5
+# Hot and dead pixels of a deep image must not set its gain.
+_OUTLIER_SHARE = 0.01  # of the values, at each end, that may be such pixels
+_OUTLIER_RANGES = 4.0  # ranges of the other values beyond which they are
+_SUSPECT_SPREADS = 6.0  # standard deviations from which a patch is searched for them
 
 
 def check_frame_size(width: int, height: int) -> None:
@@ -104,7 +108,10 @@ class Frame:
         values = self._image[::step, ::step]
         values = values[..., :3] if values.ndim == 3 else values
         finite = values[np.isfinite(values)]
-        return float(finite.max()) if finite.size else 0.0
+        if not finite.size:
+            return 0.0
+        limit = _OUTLIER_RANGES * _inlier_range(finite)[1]
+        return float((finite[finite <= np.float64(limit)] if limit > 0 else finite).max())
 
     def _to_eight_bits(self, patch: np.ndarray) -> np.ndarray:
         """Deep images rarely fill their range: a thermal one may span a few hundred counts."""
@@ -113,15 +120,31 @@ class Frame:
         if not finite.all():
             values[~finite] = values[finite].min() if finite.any() else 0
         if patch.ndim == 2:
-            # Bounded by the spread too, so that one dead or hot pixel can't flatten the rest.
-            mean, spread = (float(moment[0, 0]) for moment in cv2.meanStdDev(values))
-            low = max(float(values.min()), mean - 4 * spread)
-            high = min(float(values.max()), mean + 4 * spread)
+            low, high = _grey_range(values)
         else:
             # One gain for the whole frame, so that a colour is the same in every patch.
             low, high = 0.0, self._white_level
         gain = 255 / (high - low) if high > low else 0.0
         return cv2.addWeighted(values, gain, values, 0, -low * gain, dtype=cv2.CV_8U)
+
+
+def _inlier_range(values: np.ndarray) -> tuple[float, float]:
+    skipped = int(_OUTLIER_SHARE * values.size)
+    ordered = np.partition(values, (skipped, -1 - skipped), axis=None)
+    return float(ordered[skipped]), float(ordered[-1 - skipped])
+
+
+def _grey_range(values: np.ndarray) -> tuple[float, float]:
+    """The values that become black and white, bounded by their spread."""
+    low, high = float(values.min()), float(values.max())
+    mean, spread = (float(moment[0, 0]) for moment in cv2.meanStdDev(values))
+    if max(high - mean, mean - low) > _SUSPECT_SPREADS * spread:
+        # One pixel that is far enough off makes up the whole spread.
+        least, most = _inlier_range(values)
+        if margin := _OUTLIER_RANGES * (most - least):
+            clipped = values.clip(max(least - margin, low), min(most + margin, high))
+            mean, spread = (float(moment[0, 0]) for moment in cv2.meanStdDev(clipped))
+    return max(low, mean - 4 * spread), min(high, mean + 4 * spread)
 
 
 def resample(
