@@ -2,16 +2,32 @@
 
 from __future__ import annotations
 
-import math
 from collections import deque
 from statistics import median_low
 from typing import NamedTuple
+
+from kcf_ros.core.scalars import to_stamp
 
 # Settings that count frames mean frames at this rate, and so does footage without stamps.
 NOMINAL_RATE = 30.0
 _SHORTEST_PAUSE = 0.5  # seconds
 _PAUSE_PERIODS = 3
-_LONGEST_PERIOD = 60.0  # seconds; a longer gap is never the camera's rhythm
+# Seconds. Stamps that are always further apart are in another unit, and count as no stamps.
+_LONGEST_PERIOD = 10.0
+# The most seconds of model time that a frame period counts for. However long the wait for it, a
+# frame is one sample, so it may teach and expire only so much.
+MAX_MODEL_STEP = 0.1
+
+
+class Tick(NamedTuple):
+    """A frame in model time, by which trackers move, learn and forget.
+
+    Model time is the footage's own from 10 fps up. On a slower camera it runs slower.
+    """
+
+    now: float
+    period: float
+    speed: float  # model time over real time, since the frame before
 
 
 class Clock:
@@ -20,8 +36,9 @@ class Clock:
     def __init__(self) -> None:
         self.now = 0.0
         self.period = 1 / NOMINAL_RATE  # the camera's usual one
+        self.latest = Tick(0.0, self.period, 1.0)
         self._stamp: float | None = None
-        self._gaps = deque([self.period] * 2, maxlen=7)
+        self._gaps: deque[float] = deque(maxlen=7)
 
     @property
     def longest_gap(self) -> float:
@@ -30,15 +47,19 @@ class Clock:
 
     def tick(self, stamp: float | None) -> float:
         """Take in a frame's stamp, and return the seconds since the frame before."""
-        if stamp is not None and not math.isfinite(stamp):
-            raise ValueError(f"stamp {stamp} must be finite")
+        stamp = None if stamp is None else to_stamp(stamp)
         gap = 0.0 if stamp is None or self._stamp is None else stamp - self._stamp
-        step = max(gap, self.period / 4) if 0 < gap <= self.longest_gap else self.period
-        if 1e-4 < gap <= _LONGEST_PERIOD:
+        is_period = 1e-4 < gap <= _LONGEST_PERIOD
+        if is_period:
             self._gaps.append(gap)
             self.period = median_low(self._gaps)
+        step = max(gap, self.period / 4) if 0 < gap <= self.longest_gap else self.period
         self._stamp = stamp
         self.now += step
+        slowing = min(MAX_MODEL_STEP / self.period, 1.0)
+        # What looks like a pause may be the start of a slower rhythm, in which the target moved.
+        speed = slowing * step / max(gap, step) if is_period else slowing
+        self.latest = Tick(self.latest.now + slowing * step, slowing * self.period, speed)
         return step
 
 

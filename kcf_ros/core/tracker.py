@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.clock import Clock
+from kcf_ros.core.clock import MAX_MODEL_STEP, Clock, Tick
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.camera_motion import scene_shift
 from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.model.features import preload
 from kcf_ros.core.model.glance import Glance
 from kcf_ros.core.model.model import Model
 from kcf_ros.core.motion import Motion
@@ -35,10 +36,15 @@ class _Lesson(NamedTuple):
 
 
 class Tracker:
-    """Follows one target. A bad box or image raises ValueError and changes nothing."""
+    """Follows one target. A bad box, image or stamp raises ValueError and changes nothing.
+
+    A caller that has a `Clock` gives its ticks as stamps, so that no second clock follows it.
+    """
 
     # Set by `init`.
     _clock: Clock
+    _tick: Tick  # of the latest frame; all times here are model time
+    _speed: float  # of model time when the target was last seen
     _frame: Frame  # the latest
     _examined: Frame  # the latest on which a search didn't rest
     _looked_at: float  # when the last full look was
@@ -65,18 +71,18 @@ class Tracker:
 
     def configure(self, config: TrackerConfig) -> None:
         """Change settings and keep the target. Stages are rebuilt once it is in plain view."""
+        preload(config.features)
         self._config = config
         if isinstance(phase := getattr(self, "_phase", None), Gliding):
             self._phase = Following(phase.model)  # so that they hold from the next frame
 
     def init(
-        self, image: np.ndarray | Frame, box: Iterable[float], stamp: float | None = None
+        self, image: np.ndarray | Frame, box: Iterable[float], stamp: float | Tick | None = None
     ) -> Result:
         """Start, or start again, on `box`: x, y, width and height."""
         frame, clock = Frame.of(image), Clock()
         start = frame.admit(Box.checked(box))
-        clock.tick(stamp)
-        self._clock = clock
+        self._tick, self._clock = _tick_of(stamp, clock), clock
         self._lessons.clear()
         self._start(frame, start)
         return self._result
@@ -87,7 +93,7 @@ class Tracker:
         self.learn()
         return result
 
-    def answer(self, image: np.ndarray | Frame, stamp: float | None = None) -> Result:
+    def answer(self, image: np.ndarray | Frame, stamp: float | Tick | None = None) -> Result:
         """The first half of `update`. The image must stay as it is until `learn`."""
         self.learn()
         step = self._begin(Frame.of(image), stamp)
@@ -106,6 +112,7 @@ class Tracker:
             fit = self._phase.model.rescale(step.frame, verdict.location, step.seconds)
             box = fit.box.centred_within(step.frame.bounds)
             self._motion = step.motion.moved_to(box, step.now, fit.turn)
+            self._speed = self._tick.speed
             self._lessons.append(_Lesson(step, verdict, self._phase.model, fit.is_changing))
         self._result = self._report(verdict)
         return self._result
@@ -122,7 +129,7 @@ class Tracker:
             return
         if self._config is not self._built_for:
             self._rebuild()
-        elif (until := step.next_look(self._clock.period)) > step.now + self._clock.period:
+        elif (until := step.next_look(self._tick.period)) > step.now + self._tick.period:
             self._phase = Gliding(model, Glance(self._frame.turned(angle), box), until)
 
     def recognise(self, identity: Identity) -> None:
@@ -132,15 +139,15 @@ class Tracker:
     def give_up(self, reason: str) -> None:
         """Something else knows that the box isn't on the target: go back, and search."""
         self._lessons.clear()
-        memory, now = self._judge.memory, self._clock.now
+        memory, now = self._judge.memory, self._tick.now
         self._phase = Searching(Search(memory, self._motion, reason), now)
         self._result = self._result.lost(reason)
 
     def _start(self, frame: Frame, box: Box) -> None:
-        model, now = Model(self._config, frame, box), self._clock.now
+        model, now = Model(self._config, frame, box), self._tick.now
         self._phase, self._judge = Following(model), Judge(frame, box, model, now)
         self._frame = self._examined = frame
-        self._looked_at, self._motion = now, Motion.starting(box, now)
+        self._looked_at, self._motion, self._speed = now, Motion.starting(box, now), 1.0
         self._built_for = self._config
         self._result = Result(box, State.TRACKING, 1.0, 0.0, np.zeros((1, 1), np.float32))
 
@@ -149,11 +156,13 @@ class Tracker:
             self._start(self._frame, self._motion.box.turned(self._motion.angle))
         self._built_for = self._config
 
-    def _begin(self, frame: Frame, stamp: float | None) -> Step:
+    def _begin(self, frame: Frame, stamp: float | Tick | None) -> Step:
         if not hasattr(self, "_frame"):
             raise RuntimeError("call init() with a box before update()")
-        self._clock.tick(stamp)
-        before, self._frame, now = self._frame, frame, self._clock.now
+        last, self._tick = self._tick, _tick_of(stamp, self._clock)
+        # The target moved during dropped frames, but they are no samples to learn from.
+        self._looked_at += max(self._tick.now - last.now - MAX_MODEL_STEP, 0.0)
+        before, self._frame, now = self._frame, frame, self._tick.now
         if frame.bounds != before.bounds:
             zoom = frame.width / before.width, frame.height / before.height
             self._motion = self._motion.zoomed(*zoom)
@@ -170,7 +179,8 @@ class Tracker:
         return Step(turned, now, now - self._looked_at, self._motion, memory, self._config)
 
     def _glide(self, box: Box) -> Result:
-        self._motion = motion = self._motion.moved_to(box, self._clock.now)
+        self._motion = motion = self._motion.moved_to(box, self._tick.now)
+        self._speed = self._tick.speed
         last, upright = self._result, box.turned(motion.angle)
         self._result = Result(
             upright,
@@ -180,10 +190,15 @@ class Tracker:
             last.response,
             None,
             "",
-            motion.velocity,
+            self._velocity(),
             motion.angle,
         )
         return self._result
+
+    def _velocity(self) -> tuple[float, float]:
+        """In pixels a real second."""
+        across, down = self._motion.velocity
+        return across * self._speed, down * self._speed
 
     def _look(self, step: Step) -> Verdict:
         """Locate and judge where the phase says, and go on to the next phase."""
@@ -205,7 +220,7 @@ class Tracker:
         def result(
             box: Box, confidence: float, region: Box | None = None, reason: str = ""
         ) -> Result:
-            upright, moves = box.turned(motion.angle), (motion.velocity, motion.angle)
+            upright, moves = box.turned(motion.angle), (self._velocity(), motion.angle)
             return Result(
                 upright, phase.state, confidence, verdict.psr, response, region, reason, *moves
             )
@@ -215,6 +230,13 @@ class Tracker:
         search = phase.search
         if isinstance(phase, Doubting):
             # The peak may have leapt to anything, and a robot must not leap after it.
-            doubtful = result(motion.expected(self._clock.now)[0], verdict.chance, search.region)
+            doubtful = result(motion.expected(self._tick.now)[0], verdict.chance, search.region)
             return doubtful.doubted(self._config.loss.min_confidence, search.cause)
         return result(search.lead, 0.0, search.region, search.cause)
+
+
+def _tick_of(stamp: float | Tick | None, clock: Clock) -> Tick:
+    if isinstance(stamp, Tick):
+        return stamp
+    clock.tick(stamp)
+    return clock.latest

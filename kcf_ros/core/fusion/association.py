@@ -65,7 +65,7 @@ def associate(scores: np.ndarray, careful: Collection[int]) -> tuple[dict[int, i
 
 
 def _assign(scores: np.ndarray) -> tuple[dict[int, int], float]:
-    # This import is slow and large, and without a detector it isn't needed.
+    # This import is slow and large, so it is left until a `MultiTracker` is made.
     from scipy.optimize import linear_sum_assignment
 
     best = zip(*linear_sum_assignment(np.maximum(scores, 0), maximize=True), strict=True)

@@ -11,6 +11,7 @@ import numpy as np
 
 from kcf_ros.core.fusion.rules import RULES
 from kcf_ros.core.imaging.boxes import Box, overlaps
+from kcf_ros.core.scalars import to_label, to_number
 from kcf_ros.core.settings.fusion import DetectorConfig
 
 MAX_DETECTIONS = 1000
@@ -57,6 +58,10 @@ class Detection:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "box", Box.checked(self.box))
+        object.__setattr__(self, "score", to_number(self.score, "score"))
+        for name in ("class_id", "class_alias"):
+            label = getattr(self, name)
+            object.__setattr__(self, name, "" if label is None else to_label(label, name))
 
 
 def check_detection_count(count: int) -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.clock import Clock
+from kcf_ros.core.clock import Clock, Tick
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame, resample
 from kcf_ros.core.settings.fusion import HistoryConfig
@@ -41,6 +41,7 @@ class Moment(NamedTuple):
     stamp: float
     clock: float  # seconds of footage
     frame: Frame
+    tick: Tick
 
 
 class History:
@@ -84,16 +85,17 @@ class History:
         self._clock.tick(stamp)
         if stamp in self._moments:  # no detection could name the older frame
             self._drop(stamp)
-        self._moments[stamp] = Moment(self._count, stamp, self.clock, frame)
+        self._moments[stamp] = Moment(self._count, stamp, self.clock, frame, self._clock.latest)
         if frame.nbytes > _SMALL_BYTES:
             self._whole.append((self._count, stamp))
         self._count += 1
         self.bytes += frame.nbytes
-        # However slow the camera, an answer may come after the next frame.
-        seconds = self.config.seconds and max(self.config.seconds, 1.5 * self.period)
+        # Ages are in model time, so that an answer may be some frames late on a slow camera too.
+        tick = self._clock.latest
+        seconds = self.config.seconds and max(self.config.seconds, 1.5 * tick.period)
         while len(self) > 1 and (
             self.bytes > self.config.megabytes * 1e6
-            or self.clock - self.oldest.clock > seconds
+            or tick.now - self.oldest.tick.now > seconds
             or len(self) > MAX_FRAMES
         ):
             self._drop(self.oldest.stamp)

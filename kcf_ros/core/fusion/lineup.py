@@ -104,7 +104,7 @@ class Lineup:
     def pick(self, moment: Moment, box: Box, class_id: str, id: str) -> None:
         box = moment.frame.admit(box)
         for old in [*self._pursuits]:
-            place = old.sighting(moment)
+            place = old.place(moment)
             if old.id == id or (place and place.iou(box) > 1 - RULES.slack):
                 self._drop(old, "it was picked again")
         if len(self._pursuits) >= self._config.max_targets:
@@ -182,12 +182,13 @@ class Lineup:
         is_denied = pursuit.standing is Standing.DENIED and not pursuit.is_picked
         if is_denied and 0 < config.detector.confirm_timeout < pursuit.track.unseen(clock):
             return "not detected for detector.confirm_timeout"
+        now = self._history.newest.tick.now  # In model time, one frame of a crossing is too few.
         if pursuit.state is State.LOST or not any(
             other.result.state is not State.LOST and other.result.box.iou(box) > 1 - RULES.slack
             for other in older
         ):
-            self._apart_at[pursuit] = clock
-        is_double = clock - self._apart_at.setdefault(pursuit, clock) > RULES.grace
+            self._apart_at[pursuit] = now
+        is_double = now - self._apart_at.setdefault(pursuit, now) > RULES.grace
         return "it sits on an older target" if is_double else ""
 
     def _make_room(self) -> bool:

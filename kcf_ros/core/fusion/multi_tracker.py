@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import logging
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -22,13 +24,18 @@ from kcf_ros.core.fusion.lineup import Event, Lineup
 from kcf_ros.core.fusion.picking import LatestAnswer
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.model.features import preload
 from kcf_ros.core.result import Target
+from kcf_ros.core.scalars import to_label, to_number, to_stamp
 from kcf_ros.core.settings.fusion import FusionConfig
 from kcf_ros.core.settings.tracker import TrackerConfig
 
 _LOGGER = logging.getLogger(__name__)
 _MAX_WAITING = 128  # requests of one kind
 _MAX_CONSIDERED = 120  # detections of one answer, in the order of preference
+
+_Arguments = ParamSpec("_Arguments")
+_Returned = TypeVar("_Returned")
 
 
 class _Request(NamedTuple):
@@ -43,12 +50,33 @@ def _raise(where: str, error: Exception) -> None:
     raise error
 
 
+def _stamp_of(value: float | None) -> float:
+    return 0.0 if value is None else to_stamp(value)
+
+
+def _exclusive(
+    method: Callable[Concatenate[MultiTracker, _Arguments], _Returned],
+) -> Callable[Concatenate[MultiTracker, _Arguments], _Returned]:
+    """Make calls from several threads take turns."""
+
+    @functools.wraps(method)
+    def locked(
+        self: MultiTracker, /, *arguments: _Arguments.args, **options: _Arguments.kwargs
+    ) -> _Returned:
+        with self._mutex:
+            return method(self, *arguments, **options)
+
+    return locked
+
+
 class MultiTracker:
     """Stamps are seconds on any clock; zero means the newest frame.
 
     Bad input raises ValueError and changes nothing. A request that had to wait for its frame has
     no caller left to raise to, so its refusal goes to `warn`. An unexpected error in one target
     goes to `on_fault`; unless that raises, the target is dropped and the others go on.
+
+    Any thread may call it. Calls take turns, and a callback runs within its caller's turn.
     """
 
     def __init__(
@@ -59,6 +87,8 @@ class MultiTracker:
         on_fault: Callable[[str, Exception], None] = _raise,
         on_event: Callable[[Event], None] = lambda event: None,
     ) -> None:
+        importlib.import_module("scipy.optimize")  # No frame should wait for this slow import.
+        self._mutex = threading.RLock()
         self._warn = warn
         # Apart, so that a busy detector can't push a pick out.
         self._picks: deque[_Request] = deque(maxlen=_MAX_WAITING)
@@ -68,13 +98,14 @@ class MultiTracker:
         self._lineup = Lineup(self.history, on_fault, on_event)
         self.configure(tracker or TrackerConfig(), fusion or FusionConfig())
 
+    @_exclusive
     def configure(self, tracker: TrackerConfig, fusion: FusionConfig) -> None:
         """Change settings and keep the targets."""
+        preload(tracker.features)
         self._config, self.history.config = fusion, fusion.history
         self._lineup.configure(tracker, fusion)
-        if fusion.max_targets > 1:
-            importlib.import_module("scipy.optimize")  # now, and not between two frames
 
+    @_exclusive
     def reset(self) -> None:
         """Drop all targets, and let the detector start new ones again."""
         self._lineup.reset()
@@ -82,6 +113,7 @@ class MultiTracker:
         self._picks.clear()
         self._answers.clear()
 
+    @_exclusive
     def interrupt(self) -> None:
         """The frames so far are stale. The targets are kept.
 
@@ -97,11 +129,13 @@ class MultiTracker:
         return self._lineup.is_locked
 
     @property
+    @_exclusive
     def detector_status(self) -> DetectorStatus:
         """As of the newest frame. An empty answer counts, and one that was refused doesn't."""
         return self._lineup.detector_status
 
     @property
+    @_exclusive
     def detections(self) -> list[Detection]:
         """The wanted detections of the latest answer, while its frame is in the history."""
         latest = self._current_answer()
@@ -110,32 +144,37 @@ class MultiTracker:
         )
 
     @property
+    @_exclusive
     def detections_age(self) -> float:
         """Seconds from the frame that `detections` describe to the newest."""
         latest = self._latest
         return self.history.newest.stamp - latest.stamp if latest and self.detections else 0.0
 
     @property
+    @_exclusive
     def bystanders(self) -> list[Box]:
         """Where the others whom the detector has lately seen should be in the newest frame."""
         return self._lineup.bystanders() if self.history.is_live else []
 
+    @_exclusive
     def update(self, image: np.ndarray | Frame, stamp: float) -> list[Target]:
         """Follow all targets into a new frame. The oldest target comes first."""
         targets = self.answer(image, stamp)
         self.learn()
         return targets
 
+    @_exclusive
     def learn(self) -> None:
         """The second half of `update`, which can wait until the answer has been sent."""
         self._lineup.learn()
         self.history.shrink()
 
+    @_exclusive
     def answer(self, image: np.ndarray | Frame, stamp: float) -> list[Target]:
         """The first half of `update`."""
         # The history outlives this call, and the caller may reuse its buffer.
         frame = Frame.of(image.copy() if isinstance(image, np.ndarray) else image)
-        self.history.add(frame, stamp)
+        self.history.add(frame, _stamp_of(stamp))
         for queue in (self._picks, self._answers):
             for request in [queue.popleft() for _ in range(len(queue))]:
                 try:
@@ -144,21 +183,25 @@ class MultiTracker:
                     self._warn(f"{request.name} is ignored: {error}")
         return self._lineup.advance()
 
+    @_exclusive
     def cover(self, id: str) -> None:
         """Say that depth shows something nearer in a target's box. It is LOST until `uncover`."""
-        if pursuit := self._lineup.find(id):
+        if pursuit := self._lineup.find(to_label(id, "id")):
             pursuit.cover()
 
+    @_exclusive
     def uncover(self, id: str) -> None:
         """Say that depth shows the target in its box again."""
-        if pursuit := self._lineup.find(id):
+        if pursuit := self._lineup.find(to_label(id, "id")):
             pursuit.uncover()
 
+    @_exclusive
     def is_withheld(self, id: str) -> bool:
         """Whether a target is LOST, but its tracker holds a box that depth should measure."""
-        pursuit = self._lineup.find(id)
+        pursuit = self._lineup.find(to_label(id, "id"))
         return pursuit is not None and pursuit.is_withheld
 
+    @_exclusive
     def pick(
         self, box: Iterable[float], stamp: float = 0.0, class_id: str = "", id: str = ""
     ) -> None:
@@ -166,7 +209,9 @@ class MultiTracker:
 
         With `detector.required`, a box that is on no detected object is refused.
         """
-        checked = Box.checked(box)
+        checked, stamp = Box.checked(box), _stamp_of(stamp)
+        class_id = "" if class_id is None else to_label(class_id, "class_id")
+        id = "" if id is None else to_label(id, "id")
 
         def run(moment: Moment) -> None:
             latest = self._current_answer()
@@ -176,11 +221,13 @@ class MultiTracker:
 
         self._submit(_Request("a picked box", stamp, run), self._picks)
 
+    @_exclusive
     def pick_at(self, x: float, y: float, size: float) -> None:
         """Pick the smallest detected object that is now under a point.
 
         If there is none, pick a square there or, with `detector.required`, refuse.
         """
+        x, y, size = to_number(x, "x"), to_number(y, "y"), to_number(size, "size")
         point, square = (Box.checked(Box.around(x, y, side, side)) for side in (1, size))
 
         def run(moment: Moment) -> None:
@@ -200,11 +247,15 @@ class MultiTracker:
 
         self._submit(_Request("a click", 0.0, run), self._picks)
 
+    @_exclusive
     def detect(self, detections: Sequence[Detection], stamp: float = 0.0) -> None:
         """Take in a detector's answer for the frame with this stamp."""
         check_detection_count(len(detections))
+        found, stamp = list(detections), _stamp_of(stamp)
+        for each in found:
+            if not isinstance(each, Detection):
+                raise ValueError(f"a detection must be a Detection, got {each!r:.80}")
         if self.history.is_live or not stamp:  # else its frame went by before the first one came
-            found = list(detections)
             request = _Request("a detection", stamp, lambda moment: self._detect(moment, found))
             self._submit(request, self._answers)
 

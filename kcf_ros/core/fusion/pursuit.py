@@ -89,6 +89,12 @@ class Pursuit:
         """Where its tracker had it on a frame, if that can be believed."""
         return None if self.standing in _VETOED else self._runners[-1].sighting(moment)
 
+    def place(self, moment: Moment) -> Box | None:
+        """As `sighting`, but a frame from before its tracker started gets the first box."""
+        if self.standing in _VETOED:
+            return None
+        return self.sighting(moment) or self._runners[-1].start_after(moment)
+
     def confirm(self, moment: Moment, box: Box) -> None:
         """Take in a detection of this target."""
         self._misses = 0

@@ -20,7 +20,7 @@ class Runner:
 
     def __init__(self, config: TrackerConfig, moment: Moment, box: Box) -> None:
         self.tracker = Tracker(config)
-        self.result = self.tracker.init(moment.frame, box, moment.clock)
+        self.result = self.tracker.init(moment.frame, box, moment.tick)
         self._number = moment.number  # of the last frame that it has seen
         self._past = {moment.number: self.result}
         self._offset, self._wanted = np.zeros(4), np.zeros(4)
@@ -31,6 +31,11 @@ class Runner:
         return (
             _apply(self._wanted, result.box) if result and result.state is State.TRACKING else None
         )
+
+    def start_after(self, moment: Moment) -> Box | None:
+        """Its first box, if it only started after a frame."""
+        number, result = next(iter(self._past.items()))
+        return result.box if number > moment.number else None
 
     def correct(self, moment: Moment, box: Box) -> Box | None:
         """Take in a detection. If an offset won't do, return where to start a new tracker."""
@@ -54,7 +59,7 @@ class Runner:
         return self._number == history.newest.number
 
     def step(self, moment: Moment, history: History) -> None:
-        result = self._past[moment.number] = self.tracker.answer(moment.frame, moment.clock)
+        result = self._past[moment.number] = self.tracker.answer(moment.frame, moment.tick)
         self._number = moment.number
         while (first := next(iter(self._past))) < history.oldest.number:
             del self._past[first]

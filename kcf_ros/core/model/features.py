@@ -8,7 +8,7 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 
-from kcf_ros.core.imaging.colour_names import colour_names
+from kcf_ros.core.imaging.colour_names import colour_names, name_table
 from kcf_ros.core.imaging.fourier import blend
 from kcf_ros.core.imaging.hog import fhog, hog9
 from kcf_ros.core.model.fuzzy import FuzzyRules
@@ -36,6 +36,14 @@ def enhance(patch: np.ndarray) -> np.ndarray:
     ycrcb = cv2.cvtColor(cv2.GaussianBlur(patch, (3, 3), 0), cv2.COLOR_BGR2YCrCb)
     ycrcb[..., 0] = cv2.createCLAHE(4.0, (2, 2)).apply(ycrcb[..., 0])
     return cv2.cvtColor(ycrcb, cv2.COLOR_YCrCb2BGR)
+
+
+def preload(config: FeatureConfig) -> None:
+    """Do now what is slow on first use, so that no frame waits for it."""
+    if config.gradient == "hog9":
+        hog9(np.zeros((8, 8), np.uint8), 4)
+    if config.colour == "names":
+        name_table()
 
 
 def extract(patch: np.ndarray, cell: int, config: FeatureConfig) -> np.ndarray:

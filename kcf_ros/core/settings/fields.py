@@ -8,6 +8,10 @@ import numbers
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple, TypeVar
 
+import numpy as np
+
+from kcf_ros.core.scalars import to_label
+
 GroupType = TypeVar("GroupType", bound="Group")
 
 
@@ -93,6 +97,8 @@ def _checked(name: str, value: Any, default: Any, rule: Rule) -> Any:
     def refuse(expected: str) -> SettingError:
         return SettingError(f"{name} must be {expected}, got {value!r:.80}")
 
+    if isinstance(value, (np.generic, np.ndarray)):
+        value = value.tolist()
     if isinstance(default, bool):
         if not isinstance(value, bool):
             raise refuse("true or false")
@@ -104,9 +110,10 @@ def _checked(name: str, value: Any, default: Any, rule: Rule) -> Any:
     if isinstance(default, tuple):
         items = value.split(",") if isinstance(value, str) else value
         items = items if isinstance(items, (list, tuple)) else [items]
-        if not all(type(item) in (str, int) for item in items):
-            raise refuse("a list of names or whole numbers")
-        return tuple(filter(None, (str(item).strip() for item in items)))
+        try:
+            return tuple(filter(None, (to_label(item, name).strip() for item in items)))
+        except ValueError:
+            raise refuse("a list of names or whole numbers") from None
     assert rule.limits is not None
     low, high = rule.limits
     whole = isinstance(default, int)

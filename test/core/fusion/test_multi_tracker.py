@@ -1,5 +1,8 @@
 import gc
 import itertools
+import subprocess
+import sys
+import threading
 
 import pytest
 
@@ -252,6 +255,14 @@ def test_a_pick_carries_class_and_id_and_waits_for_its_frame():
     assert target.result.box.iou(HOME.moved(3, 0)) > 0.9
 
 
+def test_a_pick_on_a_frame_from_before_a_target_started_replaces_it():
+    camera = Camera(max_targets=2)
+    camera.show(scene(HOME), 2)
+    camera.detect(HOME)
+    camera.tracker.pick(HOME, camera.stamp - 1 / 30)
+    assert list(camera.show(scene(HOME))) == ["2"]
+
+
 def test_refusals_keep_the_target():
     camera = Camera(history__seconds=0.2).started()
     for refused, reason in [
@@ -368,6 +379,58 @@ def test_the_detectors_own_resolution(fit, expected):
     config = DetectorConfig(width=640, height=640, **fit)
     (found,) = select([Detection(Box(100, 200, 50, 100))], config, Box(0, 0, 1280, 720))
     assert found.box == pytest.approx(expected)
+
+
+def test_a_weak_detection_neither_starts_nor_keeps_a_target():
+    camera = Camera().started()
+    for _ in range(4):
+        camera.tracker.detect([Detection(HOME, 0.29), Detection(FAR, 0.29)])
+        answer = camera.show(scene(HOME, FAR), 10)
+    assert not answer and not camera.tracker.bystanders
+
+
+def test_an_answer_counts_up_to_120_detections_and_200_bystanders_are_remembered():
+    camera, image = Camera(detector__start=False), scene(size=(1280, 720))
+    counts = []
+    for top in (0, 250, 500, None):
+        camera.show(image)
+        places = [] if top is None else itertools.product(range(0, 1250, 50), range(0, 60, 10))
+        camera.detect(*(Box(x, top + y, 4, 4) for x, y in places))
+        counts.append(len(camera.tracker.bystanders))
+    assert (counts[0], counts[-1]) == (120, 200)
+
+
+def test_a_detector_may_answer_from_its_own_thread_during_a_frame():
+    def on_event(event):
+        if event.kind == "lost":  # This is in the middle of `update`.
+            thread.start()
+            thread.join(0.1)
+            heard.append(thread.is_alive())
+
+    camera, heard = Camera(), []
+    camera.tracker = MultiTracker(on_event=on_event)
+    thread = threading.Thread(target=camera.detect, args=[FAR])
+    camera.started().show(scene(), 10)
+    thread.join()
+    assert heard == [True], "the answer waits for its turn"
+    assert [each.box for each in camera.tracker.detections] == [FAR]
+
+
+def test_no_frame_or_answer_waits_for_an_import():
+    code = """
+import sys
+import numpy as np
+from kcf_ros import PRESETS, Detection, MultiTracker
+image = np.random.default_rng(0).integers(0, 255, (120, 160, 3), np.uint8)
+for name in ("kcf", "kcf_hog9"):
+    tracker = MultiTracker(PRESETS[name])
+    before = set(sys.modules)
+    for index in range(1, 12):
+        tracker.update(np.roll(image, index, 1) * (index < 5), index / 10)
+        tracker.detect([Detection((40, 40, 30, 30))])
+    print(*set(sys.modules) - before)
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []
 
 
 def test_old_picks_are_forgotten_without_a_detector():

@@ -3,10 +3,11 @@
 import contextlib
 from functools import cache
 
+import numpy as np
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
 from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State, Tracker, preset_config
 from kcf_ros.core.clock import Clock
@@ -140,22 +141,45 @@ class AnyOrder(RuleBasedStateMachine):
         self.followed = None
         self.is_sound = True  # since the last reset, only the face was picked or detected
 
+    @initialize(
+        rate=st.sampled_from([30, 30, 0.5, 1, 5, 10, 120]),
+        number=st.sampled_from([float, np.float64, np.float32, np.array]),
+        whole=st.sampled_from([int, np.uint8, np.int64, np.array]),
+        box=st.sampled_from([tuple, np.array, np.float32, np.int32]),
+    )
+    def a_caller_has_its_camera_and_its_types(self, rate, number, whole, box):
+        self.period, self.number, self.whole, self.box = 1 / rate, number, whole, box
+
+    def detection(self, box):
+        return Detection(self.box(box), self.number(0.9), self.whole(0))
+
     @rule(
-        gap=st.sampled_from([FRAME, FRAME, 0.001, 0.2, 0, -0.002, -5, 2, 3, 1e6, None]),
+        gap=st.sampled_from(["period", "period", 0.001, 0.2, 0, -0.002, -5, 2, 3, 1e6, None]),
         zoom=st.sampled_from([1.0, 1.0, 1.0, 0.75, 2.0]),
         count=st.integers(1, 4),
+        is_answer_first=st.booleans(),
     )
-    def frames_come(self, gap, zoom, count):
+    def frames_come(self, gap, zoom, count, is_answer_first):
+        gap = self.period if gap == "period" else gap
         stamp = (self.frames[-1][0] if self.frames else 50) + (gap or 0)
         for index in range(count):
-            self.frames.append((0.0 if gap is None else stamp + index * FRAME, zoom))
-            targets = self.tracker.update(view(zoom), self.frames[-1][0])
+            now = self.number(0.0 if gap is None else stamp + index * self.period)
             face = HOME.zoomed(zoom, zoom)
+            if is_answer_first:
+                with self.refusals():
+                    # A stamp that repeats may name an older frame, which has other pixels.
+                    older = self.tracker.history.find(float(now))
+                    if older is None or older.frame.width == view(zoom).shape[1]:
+                        self.tracker.detect([self.detection(face)], now)
+            self.frames.append((float(now), zoom))
+            targets = self.tracker.update(view(zoom), now)
+            for result in (target.result for target in targets):
+                assert {*map(type, (*result.box, *result.velocity, result.confidence))} == {float}
             on_face = [id for id, box in shown(targets).items() if box.iou(face) > 0.5]
             assert self.followed in (None, *on_face)
             if on_face and self.is_sound:
                 self.followed = on_face[0]
-                self.tracker.detect([Detection(face)])  # or it would rightly time out
+                self.tracker.detect([self.detection(face)])  # or it would rightly time out
 
     @precondition(lambda self: self.frames)
     @rule(late=st.integers(0, 12), with_cup=st.booleans(), is_pick=st.booleans())
@@ -167,10 +191,10 @@ class AnyOrder(RuleBasedStateMachine):
         boxes = [box.zoomed(*[max(zooms)] * 2) for box in (HOME, FAR)[: 1 + with_cup]]
         with self.refusals():
             if is_pick:
-                self.tracker.pick(boxes[0], stamp)
+                self.tracker.pick(self.box(boxes[0]), self.number(stamp))
                 self.followed = None
             else:
-                self.tracker.detect([Detection(box) for box in boxes], stamp)
+                self.tracker.detect([*map(self.detection, boxes)], self.number(stamp))
 
     @rule(
         box=st.tuples(*[st.one_of(st.floats(-50, 400), st.floats())] * 4),
@@ -200,8 +224,8 @@ class AnyOrder(RuleBasedStateMachine):
         megabytes=st.sampled_from([0, 1, 256]),
     )
     def settings_change(self, preset, most, seconds, megabytes):
-        values = {"history.seconds": seconds, "history.megabytes": megabytes}
-        fusion = FusionConfig(max_targets=most).override(values)
+        values = {"history.seconds": self.number(seconds), "history.megabytes": np.int16(megabytes)}
+        fusion = FusionConfig(max_targets=self.whole(most)).override(values)
         self.tracker.configure(preset_config(preset), fusion)
         if most < 3:
             self.followed = None if self.followed != "1" else "1"  # newer ones may have to go
@@ -211,7 +235,7 @@ class AnyOrder(RuleBasedStateMachine):
         try:
             yield
         except ValueError as error:
-            assert str(error).startswith(("box", "its stamp"))
+            assert str(error).startswith(("box", "stamp", "its stamp"))
 
 
 TestAnyOrder = AnyOrder.TestCase
