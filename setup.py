@@ -19,6 +19,8 @@ setup(
         ("share/kcf_ros", ["package.xml"]),
         ("share/kcf_ros/launch", glob("launch/*.launch.py")),
         ("share/kcf_ros/config", glob("config/*")),
+        # colcon puts the entry points in lib/kcf_ros, for `ros2 run`, and only bin on the path.
+        ("bin", ["resource/kcf"]),
     ],
     # For pip. A robot gets the same libraries from the rosdep keys in package.xml.
     install_requires=[
@@ -32,7 +34,7 @@ setup(
         "tqdm",
     ],
     extras_require={
-        "bags": ["rosbags"],
+        "bags": ["rosbags>=0.11,<0.12"],
         "peers": ["opencv-contrib-python-headless", "trackers>=2.6"],
         "test": ["hypothesis", "psutil", "pytest"],
     },

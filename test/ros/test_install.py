@@ -65,6 +65,13 @@ def test_the_installed_node_tracks_in_a_namespace_with_the_shipped_file(
     assert rig.stop() == 0
 
 
+def test_kcf_is_on_the_path_of_a_workspace(sourced):
+    command = [*sourced, "sh", "-c", "command -v kcf && kcf --help"]
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    said = subprocess.check_output(command, env={**os.environ, "PATH": path}, text=True)
+    assert "install/kcf_ros/bin/kcf\nusage: kcf" in said
+
+
 def ros2_launch(rig, sourced, *arguments):
     return rig.spawn(
         [*sourced, "ros2", "launch", "kcf_ros", *arguments, f"namespace:={rig.namespace}"]
