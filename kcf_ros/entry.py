@@ -14,6 +14,8 @@ from types import ModuleType
 
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+# Ctrl-C, `kill` and a terminal that closes. Windows lacks the last.
+STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
 
 
 def prepare_process() -> None:
@@ -97,8 +99,17 @@ def demo() -> int:
     return _run_node("demo")
 
 
+def _interrupt(*_: object) -> None:
+    """Unwind, so that scratch files are removed."""
+    for number in set(STOP_SIGNALS) - {signal.SIGINT}:
+        signal.signal(number, signal.SIG_IGN)  # a closing terminal signals twice
+    raise KeyboardInterrupt
+
+
 def kcf() -> int:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that scratch files are removed
+    for number in STOP_SIGNALS:
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under `nohup`
+            signal.signal(number, _interrupt)
     try:
         prepare_process()
         return _run("kcf_ros.offline.cli")

@@ -2,6 +2,7 @@
 
 import contextlib
 import sqlite3
+import struct
 
 import cv2
 import numpy as np
@@ -22,7 +23,7 @@ ROS1_DEFINITIONS = {
 class Recorder:
     """`storage` is mcap, sqlite3, ros1, or humble for SQLite without definitions."""
 
-    def __init__(self, path, storage="mcap"):
+    def __init__(self, path, storage="mcap", compression="NONE"):
         self.is_ros1, self._storage, self._connections = storage == "ros1", storage, {}
         stores, definitions = typesys.Stores, DEFINITIONS
         self.store = typesys.get_typestore(
@@ -35,6 +36,8 @@ class Recorder:
         else:
             plugin = rosbag2.StoragePlugin["MCAP" if storage == "mcap" else "SQLITE3"]
             self.path, self._writer = path, rosbag2.Writer(path, version=8, storage_plugin=plugin)
+            mode = rosbag2.CompressionMode[compression]
+            self._writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
         for kind, text in definitions.items():
             self.store.register(typesys.get_types_from_msg(text, kind))
 
@@ -61,18 +64,22 @@ class Recorder:
         """Fields are nested dictionaries, and those that are left out are zero."""
         kind = kind.replace("/", "/msg/")
         seconds, nanoseconds = divmod(round(fields.pop("stamp", time) * 1e9), 10**9)
-        fields["header"] = {"stamp": {"sec": seconds, "nanosec": nanoseconds}}
+        fields["stamp"] = {"sec": seconds, "nanosec": nanoseconds}  # a log line has no header
+        fields["header"] = {"stamp": fields["stamp"], "frame_id": fields.pop("frame_id", "")}
         serialize = self.store.serialize_ros1 if self.is_ros1 else self.store.serialize_cdr
         self.write_bytes(topic, kind, time, serialize(self._message(kind, fields), kind))
 
-    def image(self, time, image, topic="/camera/image_raw", encoding="bgr8"):
+    def image(self, time, image, topic="/camera/image_raw", encoding="bgr8", **header):
         if topic.endswith("compressed"):
             data = cv2.imencode(".jpg", image)[1].ravel()
-            self.write(topic, "sensor_msgs/CompressedImage", time, format="jpeg", data=data)
+            self.write(
+                topic, "sensor_msgs/CompressedImage", time, format="jpeg", data=data, **header
+            )
         else:
             shape = {"height": len(image), "width": image.shape[1], "step": image[0].nbytes}
             data = image.ravel().view(np.uint8)
-            self.write(topic, "sensor_msgs/Image", time, encoding=encoding, data=data, **shape)
+            fields = {"encoding": encoding, "data": data, **shape, **header}
+            self.write(topic, "sensor_msgs/Image", time, **fields)
 
     def detection(self, time, stamp, box, name="7", topic="/detections", package="vision_msgs"):
         guess = {"class_id": name, "score": 0.9}
@@ -94,6 +101,37 @@ class Recorder:
         if inner.name == "NAME":
             return [self._message(item, each) for each in given or ()]
         return np.zeros(length, item[0]) if given is None else np.asarray(given, item[0])
+
+
+def write_mcap(path, messages, profile="ros2", encoding="ros2msg", is_chunked=True):
+    """Images as pairs of time and CDR, with none of MCAP's optional indexes and statistics."""
+
+    def sized(data, width="<I"):
+        return struct.pack(width, len(data)) + data
+
+    def record(opcode, *parts):
+        return bytes([opcode]) + sized(b"".join(parts), "<Q")
+
+    def texts(*values):
+        return b"".join(sized(value.encode()) for value in values)
+
+    magic, kind = b"\x89MCAP0\r\n", "sensor_msgs/msg/Image"
+    definition = typesys.get_typestore(typesys.Stores.ROS2_JAZZY).generate_msgdef(
+        kind, ros_version=2
+    )[0]
+    start = magic + record(1, texts(profile, ""))
+    schema = record(3, b"\1\0", texts(kind, encoding, definition))
+    summary = record(4, b"\1\0\1\0", texts("/camera/image_raw", "cdr", ""))
+    rows = (record(5, struct.pack("<HIQQ", 1, 0, time, time), cdr) for time, cdr in messages)
+    data = schema + summary + b"".join(rows)
+    if is_chunked:
+        span, size = (messages[0][0], messages[-1][0]), len(data)
+        data = record(6, struct.pack("<QQQII", *span, size, 0, 0), sized(data, "<Q"))
+        index = struct.pack("<QQQQIQIQQ", *span, len(start), len(data), 0, 0, 0, size, size)
+        summary += record(8, index)
+    body = start + data + record(15, bytes(4))
+    path.write_bytes(body + summary + record(2, struct.pack("<QQI", len(body), 0, 0)) + magic)
+    return path
 
 
 def box_fields(box):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import re
 from collections.abc import Callable, Collection, Iterator
 from functools import cache
@@ -11,6 +12,9 @@ from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from kcf_ros.footage.definitions import DEFINITIONS
+
+_UNSUPPORTED = re.compile("not supported|unsupported", re.IGNORECASE)
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class Topic(NamedTuple):
@@ -30,6 +34,7 @@ class Bag:
 
     def __init__(self, path: Path, reader: Any) -> None:
         self.path, self._reader = path, reader
+        self.start: float = reader.start_time * 1e-9  # seconds on the recorder's clock
         self.duration: float = reader.duration * 1e-9
         self.files = [*path.iterdir()] if path.is_dir() else [path]
         # ROS 1 has a connection for each publisher.
@@ -50,7 +55,7 @@ class Bag:
         chosen = [(each, topic) for topic in topics for each in self._connections[topic]]
         sources = {each.id: (topic, self._decoder(each)) for each, topic in chosen}
         count, start = 0, self._reader.start_time
-        with _explained(f"{self.path} is damaged"):
+        with _explained(f"{self.path} is damaged", f"{self.path} can't be read"):
             for connection, time, data in self._reader.messages([each for each, _ in chosen]):
                 topic, decode = sources[connection.id]
                 count += 1
@@ -59,9 +64,13 @@ class Bag:
             raise ValueError(f"{self.path} is cut short: {count} of {stated} messages are there")
 
     def _decoder(self, connection: Any) -> Callable[[bytes], Any]:
+        from kcf_ros.footage.storage import decompressed
+
         kind, text = connection.msgtype, connection.msgdef.data
         refusal = f"{self.path}: {connection.topic} can't be read as {kind}"
         with _explained(refusal):
+            if (encoding := getattr(connection.ext, "serialization_format", "cdr")) != "cdr":
+                raise ValueError(f"they are in {encoding}, not in CDR")
             store = _store(kind, text, connection.msgdef.format.name) if text else _known_types()
         is_ros1 = _is_ros1(self.path)
 
@@ -69,7 +78,7 @@ class Bag:
             with _explained(refusal):
                 if is_ros1:
                     return _from_ros1(store.deserialize_ros1(data, kind))
-                return store.deserialize_cdr(data, kind)
+                return store.deserialize_cdr(decompressed(data), kind)
 
         return decode
 
@@ -78,9 +87,11 @@ class Bag:
 def open_bag(path: Path) -> Iterator[Bag]:
     """A ROS 2 bag's folder, one of its files, or a ROS 1 bag."""
     try:
-        from rosbags import rosbag1, rosbag2
-    except ImportError:
-        raise ValueError("a bag needs the package `rosbags` (the `bags` extra)") from None
+        from rosbags import rosbag1
+
+        from kcf_ros.footage.storage import Ros2Reader
+    except ImportError as error:
+        raise ValueError(f"a bag needs `rosbags` 0.11, the `bags` extra ({error})") from None
     path = path.parent if path.name == "metadata.yaml" else path
     if not path.exists():
         raise ValueError(f"{path}: no such file or folder")
@@ -88,10 +99,12 @@ def open_bag(path: Path) -> Iterator[Bag]:
         raise ValueError(
             f"{path} has no metadata.yaml; if the recording was cut short, run `ros2 bag reindex`"
         )
+    if path.is_file() and path.suffix == ".zstd":
+        raise ValueError(f"{path} is compressed; give its bag's folder, or unpack it with `unzstd`")
     if not path.is_dir() and not (path.is_file() and path.suffix in (".mcap", ".db3", ".bag")):
         raise ValueError(f"{path}: expected a bag's folder, or a .mcap, .db3 or .bag file")
-    with _explained(f"{path} is cut short, damaged or no bag"):
-        reader: Any = rosbag1.Reader(path) if _is_ros1(path) else rosbag2.Reader(path)
+    with _explained(f"{path} is cut short, damaged or no bag", f"{path} can't be read"):
+        reader: Any = rosbag1.Reader(path) if _is_ros1(path) else Ros2Reader(path)
         reader.open()
     with contextlib.closing(reader):
         yield Bag(path, reader)
@@ -102,14 +115,19 @@ class _BagError(ValueError):
 
 
 @contextlib.contextmanager
-def _explained(what: str) -> Iterator[None]:
+def _explained(what: str, if_unsupported: str = "") -> Iterator[None]:
     """Damage comes as any error of rosbags, SQLite, a decompressor or `struct`."""
     try:
         yield
     except (_BagError, MemoryError, PermissionError):
         raise
     except Exception as error:
-        raise _BagError(f"{what} ({' '.join(str(error).split()):.200})") from None
+        cause = " ".join(str(error).split())
+        if isinstance(error, OSError) and error.errno in _NO_ROOM:
+            what = "there is no room to unpack the bag; set TMPDIR to a folder that has some"
+        elif if_unsupported and _UNSUPPORTED.search(cause):
+            what = if_unsupported
+        raise _BagError(f"{what} ({cause:.200})") from None
 
 
 def _is_ros1(path: Path) -> bool:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.footage.images import list_files
+from kcf_ros.footage.images import IMAGE_SUFFIXES, list_files
 from kcf_ros.footage.labels import (
     LABEL_SUFFIXES,
     is_label_file,
@@ -24,6 +24,8 @@ from kcf_ros.footage.video import VIDEO_SUFFIXES
 # The value that means hidden, in LaSOT's files and in GOT-10k's.
 _HIDDEN = {"full_occlusion.txt": 1, "out_of_view.txt": 1, "absence.label": 1, "cover.label": 0}
 _VOT_FILES = ("sequence", "camera_motion.tag", "camera_motion.label")
+_VOT_CHANNELS = ("color", "ir", "depth")  # the first that a sequence has is tracked
+_FRAME_FOLDERS = ("img", "color")
 # The first and last labelled frame, from 1.
 _OTB_PARTS = {
     "David": (300, 770),
@@ -59,6 +61,10 @@ def list_dataset(root: Path, note: Callable[[str], object] = lambda text: None) 
         raise ValueError(f"{root}: no groundtruth*.txt in it or in its folders, and no UAV123")
     for folder in (folder for folder, own in found.items() if not own):
         note(f"{folder} is left out: it has no label file, or an empty one")
+    withheld = [listing for listing in listings if is_withheld(listing.labels)]
+    if 0 < len(withheld) < len(listings):
+        note(f"{withheld[0].footage.parent} is left out: GOT-10k's test labels are withheld")
+        listings = [listing for listing in listings if not is_withheld(listing.labels)]
     counts = Counter(listing.name for listing in listings)
     return [
         each._replace(name=f"{each.footage.parent.name}/{each.name}")
@@ -75,8 +81,8 @@ def label_files(footage: str | Path) -> list[Path]:
         if not source.is_file() or list_files(source.parent, VIDEO_SUFFIXES) != (source,):
             return []  # among several videos, the labels could be another's
         source = source.parent
-    elif source.name in ("img", "color"):
-        source = source.parent
+    else:
+        source = _sequence_folder(source)
     if beside := list(filter(is_label_file, list_files(source, LABEL_SUFFIXES))):
         return beside
     group = source.resolve().parent
@@ -84,6 +90,30 @@ def label_files(footage: str | Path) -> list[Path]:
         return []
     listings = _uav_listings(group.parent.parent / "anno" / group.name)
     return [each.labels for each in listings if each.footage.name == source.resolve().name]
+
+
+def frame_folders(folder: Path) -> list[Path]:
+    """Where a sequence's images may be, in the order of preference."""
+    settings = _vot_settings(folder)
+    patterns = filter(None, (settings.get(f"channels.{name}") for name in _VOT_CHANNELS))
+    declared = [(folder / pattern).parent for pattern in patterns]
+    return [*declared, *(folder / name for name in _FRAME_FOLDERS), folder]
+
+
+def holds_labels(path: Path) -> bool:
+    """Whether a file lies where labels do. Its content can't tell, as results look the same."""
+    return is_label_file(path) or (path.is_file() and _is_uav(path.parent))
+
+
+def is_labelled_video(path: Path) -> bool:
+    """Whether a video is the footage of a folder with labels, and not an output beside that."""
+    folder = path.parent
+    has_images = any(
+        len(list_files(each, IMAGE_SUFFIXES)) > (each == folder)  # one may be a thumbnail
+        for each in (*frame_folders(folder), folder / "img1")
+    )
+    is_labelled = bool(label_files(folder)) or (folder / "gt").is_dir()
+    return is_labelled and not has_images and list_files(folder, VIDEO_SUFFIXES) == (path,)
 
 
 def target_number(path: Path) -> str:
@@ -129,17 +159,27 @@ def is_withheld(path: Path) -> bool:
 
 def frame_rate(folder: Path) -> float | None:
     """Of a folder of images, if its dataset has one."""
-    folder = folder.resolve()
-    folder = folder.parent if folder.name in ("img", "color") else folder
+    folder = _sequence_folder(folder.resolve())
     if folder.name.startswith("GOT-10k_") or folder.parent.name == "UAV123_10fps":
         return 10.0
-    path = folder / "sequence"
-    if not (path.is_file() and (line := re.search(r"(?m)^\s*fps\s*=(.*)", read_text(path)))):
+    if (text := _vot_settings(folder).get("fps")) is None:
         return None
-    text = line[1].strip()
     if not (re.fullmatch(r"\d+(\.\d*)?", text) and 0 < float(text) <= 1000):
+        path = folder / "sequence"
         raise ValueError(f"{path}: fps must be above 0 and at most 1000, got {text[:20]!r}")
     return float(text)
+
+
+def _vot_settings(folder: Path) -> dict[str, str]:
+    path = folder / "sequence"
+    lines = read_text(path).splitlines() if path.is_file() else []
+    pairs = (line.partition("=") for line in lines)
+    return {key.strip(): value.strip() for key, _, value in pairs}
+
+
+def _sequence_folder(folder: Path) -> Path:
+    """The sequence that a folder of frames belongs to."""
+    return folder.parent if folder in frame_folders(folder.parent) else folder
 
 
 def _folders(folder: Path) -> list[Path]:

@@ -1,4 +1,4 @@
-"""Writing files whole or not at all."""
+"""Writing files whole or not at all, and over nothing but an earlier output."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ import cv2
 import numpy as np
 
 from kcf_ros.footage.containers import is_incomplete
-from kcf_ros.footage.labels import is_label_file
+from kcf_ros.footage.kinds import VIDEO, Kind
+from kcf_ros.footage.layouts import holds_labels
 from kcf_ros.footage.video import VIDEO_SUFFIXES, measure_video, opencv_name
 
 VIDEO_SIDE = 1920  # the longest of an annotated video
@@ -30,7 +31,7 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
         taken[str(target)] = "another output"
         if path.is_dir():
             raise ValueError(f"{path} is a folder; name a file")
-        if is_label_file(path) or is_label_file(target):
+        if holds_labels(path) or holds_labels(target):
             raise ValueError(f"{path} is a label file, which is an input; write to another file")
         if _is_stream(path):
             continue
@@ -41,12 +42,22 @@ def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None])
                 raise ValueError(f"{place} is read-only; write elsewhere")
 
 
+def check_replaceable(path: Path, kind: Kind) -> None:
+    """Refuse to replace a file that holds anything but an output of this kind."""
+    if not _is_stream(path) and path.exists() and path.stat().st_size and not kind.recognises(path):
+        raise ValueError(
+            f"{path} exists, and is not {kind.name} from an earlier run; "
+            "write to another file, or remove it first"
+        )
+
+
 @contextmanager
-def whole_file(path: Path) -> Iterator[Path]:
+def whole_file(path: Path, kind: Kind) -> Iterator[Path]:
     """A scratch path that replaces `path`, with its mode and owner, only if the block succeeds."""
     if _is_stream(path):
         raise ValueError(f"{path} is a pipe or a device; name a file")
     check_outputs([path], [])
+    check_replaceable(path, kind)
     target = path.resolve()
     with tempfile.TemporaryDirectory(prefix=".kcf-", dir=target.parent) as folder:
         scratch = Path(folder, f"scratch{path.suffix}")
@@ -61,14 +72,14 @@ def whole_file(path: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def text_file(path: Path) -> Iterator[TextIO]:
+def text_file(path: Path, kind: Kind) -> Iterator[TextIO]:
     """As `whole_file`, but a stream such as /dev/stdout is written to where it stands."""
     if _is_stream(path):
         number = _descriptor(path)
         with open(path if number is None else os.dup(number), "w", encoding="utf-8") as stream:
             yield stream
     else:
-        with whole_file(path) as scratch, scratch.open("w", encoding="utf-8") as file:
+        with whole_file(path, kind) as scratch, scratch.open("w", encoding="utf-8") as file:
             yield file
 
 
@@ -89,7 +100,7 @@ def video_file(path: Path, rate: float) -> Iterator[Callable[[np.ndarray], None]
         writer.write(cv2.resize(image, size))
         count += 1
 
-    with whole_file(path) as scratch:
+    with whole_file(path, VIDEO) as scratch:
         name = opencv_name(scratch)
         try:
             yield append

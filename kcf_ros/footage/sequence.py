@@ -95,7 +95,7 @@ def open_footage(source: str) -> Sequence:
     if not path.is_dir():
         return _open_video(path, path.stem)
     name = path.resolve().name
-    for folder in (path / "img", path / "color", path):
+    for folder in layouts.frame_folders(path):
         if images := list_files(folder, IMAGE_SUFFIXES):
             if folder == path and len(images) == 1 and list_files(path, VIDEO_SUFFIXES):
                 break  # a video with its thumbnail

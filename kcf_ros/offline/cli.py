@@ -12,8 +12,9 @@ from typing import Any, TypeVar
 
 from kcf_ros.core.settings.presets import PRESETS, TUNED
 from kcf_ros.footage.crowd import list_crowds, open_crowd
-from kcf_ros.footage.layouts import list_dataset
-from kcf_ros.footage.output import check_outputs, text_file
+from kcf_ros.footage.kinds import PLOT, beginning_with
+from kcf_ros.footage.layouts import frame_folders, list_dataset
+from kcf_ros.footage.output import check_outputs, check_replaceable, text_file
 from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.footage.sequence import Sequence, open_listing
 from kcf_ros.offline.bench import TITLES, benchmark, benchmark_crowds
@@ -21,15 +22,16 @@ from kcf_ros.offline.crowd import CROWD, SCHEDULE, Schedule
 from kcf_ros.offline.crowd_peers import CROWD_PEERS, has_crowd_peers
 from kcf_ros.offline.peers import PEERS, has_peers
 from kcf_ros.offline.replay import replay
-from kcf_ros.offline.report import save_plots, tables
+from kcf_ros.offline.report import earlier_plots, save_plots, tables
 from kcf_ros.offline.runs import Contender
 from kcf_ros.offline.topics import NONE
 from kcf_ros.offline.track import track
 from kcf_ros.parameter_file import DEFAULT_NODE, read_parameter_file
-from kcf_ros.parameters import Parameters, misspellings
+from kcf_ros.parameters import Parameters, parameter_warnings
 
 Named = TypeVar("Named")
 
+_REPORT = beginning_with("a report", r'\{\s*"format":\s*\d+,\s*"machine"')
 _MESSAGE_SETTINGS = ("stall_timeout", "depth_max_age", "image_geometry", "debug.click_size")
 
 
@@ -40,7 +42,7 @@ def main() -> int:
         explicit = read_parameter_file(arguments.params, arguments.node, _note)
     elif arguments.node and arguments.command != "replay":
         raise ValueError("--node chooses among the sections of --params; give that too")
-    for message in misspellings(explicit):
+    for message in parameter_warnings(explicit):
         print(f"warning: {arguments.params}: {message}", file=sys.stderr)
 
     def resolve(preset: str | None) -> Parameters:
@@ -168,18 +170,23 @@ def _prepare_outputs(
     """`folders` are those of the whole dataset, also of the sequences that don't run."""
     inputs = [path for sequence in sequences for path in sequence.files]
     if plots := arguments.plots:
-        taken = {folder / part for folder in folders for part in ("", "img", "img1", "color")}
+        taken = {each for folder in folders for each in (*frame_folders(folder), folder / "img1")}
         taken |= {path.parent for path in inputs}
         if plots.resolve() in {folder.resolve() for folder in taken}:
             raise ValueError(f"{plots} holds a sequence; there, plots would pass for its frames")
         if plots.exists() and not plots.is_dir():
             raise ValueError(f"{plots} is a file; name a folder")
         plots.mkdir(parents=True, exist_ok=True)
-    check_outputs([arguments.json], [*inputs, arguments.params])
+    replaced = earlier_plots(plots) if plots else []
+    check_outputs([arguments.json, *replaced], [*inputs, arguments.params])
+    if arguments.json:
+        check_replaceable(arguments.json, _REPORT)
+    for path in replaced:
+        check_replaceable(path, PLOT)
 
 
 def _save_json(report: dict[str, Any], path: Path) -> None:
-    with text_file(path) as file:
+    with text_file(path, _REPORT) as file:
         print(json.dumps(report, allow_nan=False), file=file)
 
 

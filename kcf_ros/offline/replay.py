@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import csv
+import itertools
 import sys
 import traceback
 from argparse import Namespace
@@ -13,15 +14,24 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from tqdm import tqdm
 
+from kcf_ros.core.clock import NOMINAL_RATE
 from kcf_ros.core.fusion.lineup import Event
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.result import State
 from kcf_ros.drawing import draw_targets
 from kcf_ros.footage.bag import Bag, Record, Topic, open_bag
+from kcf_ros.footage.kinds import PLOT, beginning_with, of_lines
 from kcf_ros.footage.labels import parse_box
-from kcf_ros.footage.output import VIDEO_SIDE, check_outputs, text_file, video_file
+from kcf_ros.footage.output import (
+    VIDEO_SIDE,
+    check_outputs,
+    check_replaceable,
+    text_file,
+    video_file,
+)
 from kcf_ros.messages.events import event_line
+from kcf_ros.messages.input_warnings import input_warnings
 from kcf_ros.messages.pipeline import Answer, Pipeline
 from kcf_ros.messages.stamps import seconds
 from kcf_ros.messages.watchdog import Watchdog
@@ -32,6 +42,10 @@ from kcf_ros.parameters import Parameters
 from kcf_ros.text import cell, printable, without_values
 
 COLUMNS = ("stamp", "id", "class", "state", "x", "y", "w", "h", "confidence")
+_TABLE = beginning_with("a replay's table", "stamp,id,class,state,x,y,w,h,confidence")
+_EVENTS = of_lines("a list of events", r"target .* at stamp -?[\d.]+: .*")
+_RATE_FRAMES = 100  # those that the video's rate is taken from
+_VIDEO_RATES = (1.0, 120.0)  # the lowest and the highest, in frames a second
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _SHOWN = 3  # warnings of each kind
 _STAMP_ROUNDING = 5e-4  # seconds; event lines and the video show milliseconds
@@ -51,6 +65,7 @@ class Player:
         self._time = 0.0
         self._watchdog = Watchdog(lambda: self._time)
         self._complaints: Counter[str] = Counter()
+        self._input_faults: set[str] = set()  # the kinds of warning that held on the last frame
         self.pipeline = Pipeline(
             parameters,
             warn=self._warn,
@@ -65,13 +80,14 @@ class Player:
         if self._watchdog.is_stalled(pipeline.parameters.node.stall_timeout):
             pipeline.interrupt()
         if method == "reset":
-            if self._resets.is_reset(message):
+            if self._resets.is_reset(record):
                 pipeline.reset()
             return None
         with pipeline.reading(topic.name):
             if method == "image":
                 answer = pipeline.image(message)
                 self._watchdog.feed()
+                self._check_inputs()
                 return answer
             if method == "camera_info":
                 pipeline.camera_info(message, self._camera.name)
@@ -82,6 +98,14 @@ class Player:
     def sum_up(self) -> None:
         if left_out := sum(max(count - _SHOWN, 0) for count in self._complaints.values()):
             _say(f"warning: {left_out} more like those above")
+
+    def _check_inputs(self) -> None:
+        """Give the warnings of the node's diagnostics, each as it begins to hold."""
+        warnings = {without_values(text): text for text in input_warnings(self.pipeline)}
+        for kind, text in warnings.items():
+            if kind not in self._input_faults:
+                self._warn(text)
+        self._input_faults = set(warnings)
 
     def _warn(self, text: str) -> None:
         kind = without_values(text)
@@ -100,7 +124,7 @@ class Player:
 
 
 def replay(arguments: Namespace, parameters: Parameters) -> None:
-    box = parse_box(arguments.box) if arguments.box else None
+    box = None if arguments.box is None else parse_box(arguments.box)
     if not box and (arguments.at, arguments.at_stamp) != (None, None):
         raise ValueError("--at and --at-stamp say when to pick --box; give that too")
     if arguments.plot and arguments.plot.suffix.lower() not in _PLOT_SUFFIXES:
@@ -108,15 +132,18 @@ def replay(arguments: Namespace, parameters: Parameters) -> None:
     with open_bag(arguments.bag) as bag, contextlib.ExitStack() as stack:
         outputs = arguments.output, arguments.events, arguments.video, arguments.plot
         check_outputs(outputs, [*bag.files, arguments.params])
+        if arguments.plot:
+            check_replaceable(arguments.plot, PLOT)
         asked = {option: getattr(arguments, option.replace("-", "_")) for option in INPUTS}
-        methods = choose_topics(bag, asked)
+        methods = choose_topics(bag, asked, _note)
         camera, timeline = next(iter(methods)), Timeline(bag.duration)
         # The video is closed last, so that its failure doesn't cost the rest.
-        rate = round(min(max((camera.size - 1) / max(bag.duration, 1e-3), 1), 120), 2)
-        record = arguments.video and stack.enter_context(video_file(arguments.video, rate))
+        record = arguments.video and stack.enter_context(
+            video_file(arguments.video, _frame_rate(bag, camera))
+        )
         tables = stack.enter_context(contextlib.ExitStack())
-        output = tables.enter_context(text_file(outputs[0])) if outputs[0] else sys.stdout
-        events = tables.enter_context(text_file(outputs[1])) if outputs[1] else None
+        output = tables.enter_context(text_file(outputs[0], _TABLE)) if outputs[0] else sys.stdout
+        events = tables.enter_context(text_file(outputs[1], _EVENTS)) if outputs[1] else None
 
         def note_event(time: float, event: Event) -> None:
             if arguments.plot:
@@ -126,8 +153,8 @@ def replay(arguments: Namespace, parameters: Parameters) -> None:
             else:
                 _say(event_line(event))
 
-        _say("note: " + ", ".join(f"{method} {topic.name}" for topic, method in methods.items()))
-        player = Player(parameters, methods, ResetLog(arguments.node), note_event)
+        _note(", ".join(f"{method} {topic.name}" for topic, method in methods.items()))
+        player = Player(parameters, methods, ResetLog(arguments.node, bag.start, _note), note_event)
         tracker, writer = player.pipeline.tracker, csv.writer(output, lineterminator="\n")
         writer.writerow(COLUMNS)
         is_hidden = True if output.isatty() else None  # a bar would tear the rows
@@ -148,7 +175,7 @@ def replay(arguments: Namespace, parameters: Parameters) -> None:
         player.sum_up()
         _check_end(bag, camera, frames, box)
         if not tracked:
-            _say("note: no frame had a target; the bag needs picks or detections, or give --box")
+            _note(f"no frame had a target; {_why_no_target(arguments, methods, parameters)}")
         output.flush()
         tables.close()
         if arguments.plot:
@@ -159,6 +186,30 @@ def _answers(bag: Bag, methods: dict[Topic, str], player: Player) -> Iterator[tu
     for record in decode_ahead(bag.read(methods), next(iter(methods))):
         if answer := player.feed(record):
             yield record.time, answer
+
+
+def _frame_rate(bag: Bag, camera: Topic) -> float:
+    """By the median period, which neither a late start nor a stall changes."""
+    records = itertools.islice(bag.read([camera]), _RATE_FRAMES)
+    periods = np.diff([(seconds(each.message.header), each.time) for each in records], axis=0)
+    by_stamps, by_arrival = np.median(periods, axis=0) if len(periods) else (0.0, 0.0)
+    period = by_stamps if by_stamps > 0 else by_arrival  # some drivers stamp nothing
+    rate = 1 / period if period > 0 else NOMINAL_RATE
+    return round(float(np.clip(rate, *_VIDEO_RATES)), 2)
+
+
+def _why_no_target(arguments: Namespace, methods: dict[Topic, str], parameters: Parameters) -> str:
+    inputs, detector = set(methods.values()), parameters.fusion.detector
+    is_picked = arguments.box or inputs & set(INPUTS["picks"].values())
+    if detector.required and "detector" not in inputs:
+        return "detector.required is set, and no detections were replayed"
+    if is_picked:
+        return "each pick was refused, reset at once, or on the last frame"
+    if "detector" not in inputs:
+        return "the bag needs picks or detections, or give --box"
+    if not detector.start:
+        return "detector.start is false, so the bag needs picks, or give --box"
+    return "no detection started one: check the detector's settings, or give --box"
 
 
 def _is_due(arguments: Namespace, time: float, answer: Answer) -> bool:
@@ -191,6 +242,10 @@ def _rows(answer: Answer) -> Iterator[list[str]]:
     for id, class_id, result, _ in answer.targets:
         box = ["NaN" if result.state is State.LOST else f"{value:.2f}" for value in result.box]
         yield [stamp, cell(id), cell(class_id), result.state.name, *box, f"{result.confidence:.3f}"]
+
+
+def _note(text: str) -> None:
+    _say(f"note: {text}")
 
 
 def _say(text: str) -> None:

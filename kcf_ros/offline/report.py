@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from kcf_ros.footage.kinds import PLOT
 from kcf_ros.footage.output import whole_file
 from kcf_ros.offline.bench import TITLES
 from kcf_ros.offline.metrics import ERROR_THRESHOLDS, OVERLAP_THRESHOLDS
@@ -68,6 +69,13 @@ def _table(rows: list[tuple[str, dict[str, Any]]]) -> str:
     )
 
 
+def earlier_plots(folder: Path) -> list[Path]:
+    """The files in a folder that `save_plots` may replace."""
+    names = [f"{protocol}_{curve}" for protocol in TITLES for curve in ("success", "precision")]
+    paths = (folder / f"{name}.png" for name in (*names, "accuracy_speed"))
+    return [path for path in paths if path.exists()]
+
+
 def save_plots(report: dict[str, Any], folder: Path) -> None:
     """Success and precision for each protocol that has them, and accuracy against speed."""
     from matplotlib.figure import Figure  # slow to import
@@ -79,7 +87,7 @@ def save_plots(report: dict[str, Any], folder: Path) -> None:
         return axes
 
     def save(axes: Any, name: str) -> None:
-        with whole_file(folder / f"{name}.png") as path:
+        with whole_file(folder / f"{name}.png", PLOT) as path:
             axes.figure.savefig(path, dpi=100)
 
     curves = {

@@ -12,6 +12,7 @@ import numpy as np
 from kcf_ros.core.fusion.lineup import Event
 from kcf_ros.core.result import State, Target
 from kcf_ros.drawing import STATE_COLOURS
+from kcf_ros.footage.kinds import PLOT
 from kcf_ros.footage.output import whole_file
 from kcf_ros.text import printable
 
@@ -78,7 +79,7 @@ class Timeline:
         if legend:
             place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "fontsize": "small"}
             lanes[0].legend(legend.values(), legend.keys(), ncol=2, **place)
-        with whole_file(path) as scratch:
+        with whole_file(path, PLOT) as scratch:
             figure.savefig(scratch, dpi=110)
 
     def _draw(self, axes: Any, id: str) -> None:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
 
-from kcf_ros.footage.bag import Bag, Topic
+from kcf_ros.core.geometry.sensor import Sensor
+from kcf_ros.footage.bag import Bag, Record, Topic
+from kcf_ros.footage.decoding import read_header
 from kcf_ros.messages.images import to_depth
+from kcf_ros.messages.stamps import seconds
 from kcf_ros.parameters import NODE_NAME
 
 NONE = "none"
-_IMAGE = "sensor_msgs/msg/Image"
+_IMAGE, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
 # The `Pipeline`'s method for each type, under each option.
 INPUTS = {
-    "image": {_IMAGE: "image", "sensor_msgs/msg/CompressedImage": "image"},
+    "image": {_IMAGE: "image", _COMPRESSED: "image"},
     "detector": {
         "vision_msgs/msg/Detection2DArray": "detector",
         "yolo_msgs/msg/DetectionArray": "detector",
@@ -29,19 +31,27 @@ INPUTS = {
     "resets": {"rcl_interfaces/msg/Log": "reset"},
 }
 _CLICKS = re.compile(r"/debug/image(/compressed)?_mouse_left$")
+_ROSOUT_LIFESPAN = 10.0  # seconds for which a node keeps a line for subscribers that come later
 _PRIVATE = re.compile(r"/(init_bbox|init_detection|psr|debug/(image|response).*)$")
 
 
 class ResetLog:
     """A bag holds no service calls, so resets are read from the tracker's lines in `/rosout`."""
 
-    def __init__(self, node: str | None) -> None:
+    def __init__(self, node: str | None, start: float, note: Callable[[str], None]) -> None:
+        """`start` is when the recording began, in seconds."""
+        self._start, self._note = start, note
         self._is_named = bool(node)
         self._logger = (node or "").strip("/").replace("/", ".")
 
-    def is_reset(self, line: Any) -> bool:
+    def is_reset(self, record: Record) -> bool:
+        line = record.message
         is_ours = line.name == self._logger if self._is_named else line.name.endswith(NODE_NAME)
         if not (is_ours and line.msg == "reset"):
+            return False
+        # A line that comes after its lifespan is not an old one, but from a clock that is behind.
+        if 0 < seconds(line) < self._start and record.time < _ROSOUT_LIFESPAN:
+            self._note(f"a reset of {line.name} from before the recording is ignored")
             return False
         if self._logger not in ("", line.name):
             raise ValueError(f"{self._logger} and {line.name} were reset; choose one with --node")
@@ -49,7 +59,9 @@ class ResetLog:
         return True
 
 
-def choose_topics(bag: Bag, asked: Mapping[str, list[str] | None]) -> dict[Topic, str]:
+def choose_topics(
+    bag: Bag, asked: Mapping[str, list[str] | None], note: Callable[[str], None]
+) -> dict[Topic, str]:
     """The `Pipeline`'s method for each topic, the camera first. `asked` is by option."""
     nodes = {_PRIVATE.sub("", each.name) for each in bag.topics if _PRIVATE.search(each.name)}
     chosen: dict[Topic, str] = {}
@@ -63,8 +75,8 @@ def choose_topics(bag: Bag, asked: Mapping[str, list[str] | None]) -> dict[Topic
                 if each.size and each.kind in methods and each not in chosen
                 if _suits(bag, each, option, nodes)
             ]
-            if option == "camera-info":
-                topics = _beside(next(iter(chosen)), topics) or topics
+            if option in ("depth", "camera-info"):
+                topics = _of_camera(bag, next(iter(chosen)), topics, option, note)
             # One node may have been given several kinds of pick.
             sources = {_PRIVATE.sub("", each.name) for each in topics}
             if len(sources) > 1:
@@ -112,6 +124,38 @@ def _is_depth(bag: Bag, topic: Topic) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _of_camera(
+    bag: Bag, camera: Topic, topics: list[Topic], option: str, note: Callable[[str], None]
+) -> list[Topic]:
+    """Another sensor's depth or calibration would give wrong positions."""
+    if not topics:
+        return []
+    if beside := _beside(camera, topics):
+        return beside
+    own, sensors = _sensor(bag, camera), {topic: _sensor(bag, topic) for topic in topics}
+    # Unlike the node, which was told its topics, a guess can't trust a missing `frame_id`.
+    if fitting := [
+        topic
+        for topic, sensor in sensors.items()
+        if sensor.frame_id == own.frame_id and not sensor.differs_from(own)
+    ]:
+        return fitting
+    for topic, sensor in sensors.items():
+        note(
+            f"{topic.name} is left out: it is of {sensor}, and the camera is {own}; "
+            f"if it fits the camera's pixels all the same, name it with --{option}"
+        )
+    return []
+
+
+def _sensor(bag: Bag, topic: Topic) -> Sensor:
+    """A size that can't be read is zero, which fits any proportions."""
+    message = bag.first(topic)
+    size = read_header(bytes(message.data)) if topic.kind == _COMPRESSED else message
+    width, height = (size.width, size.height) if size else (0, 0)
+    return Sensor(message.header.frame_id.lstrip("/"), width, height)
 
 
 def _beside(camera: Topic, topics: list[Topic]) -> list[Topic]:

@@ -16,13 +16,16 @@ from kcf_ros.core.result import Result, State, Target
 from kcf_ros.core.settings.tracker import TrackerConfig
 from kcf_ros.core.tracker import Tracker
 from kcf_ros.drawing import draw_targets
+from kcf_ros.footage.kinds import of_lines
 from kcf_ros.footage.labels import parse_box
 from kcf_ros.footage.output import VIDEO_SIDE, check_outputs, text_file, video_file
 from kcf_ros.footage.sequence import open_footage, open_sequence
 
+_BOXES = of_lines("a list of boxes", r"(-?\d+\.\d\d,){3}\d+\.\d\d|NaN,NaN,NaN,NaN")
+
 
 def track(arguments: Namespace, config: TrackerConfig) -> None:
-    start, box = 0, parse_box(arguments.box) if arguments.box else None
+    start, box = 0, None if arguments.box is None else parse_box(arguments.box)
     if box or arguments.select:
         sequence = open_footage(arguments.source)
     else:
@@ -46,7 +49,7 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
         record = arguments.video and stack.enter_context(video_file(arguments.video, sequence.rate))
         output = sys.stdout
         if arguments.output:
-            output = stack.enter_context(text_file(arguments.output))
+            output = stack.enter_context(text_file(arguments.output, _BOXES))
         if is_live:  # Ctrl-C is how a webcam's recording ends
             stack.enter_context(contextlib.suppress(KeyboardInterrupt))
         is_hidden = True if output.isatty() else None  # a bar would tear the rows

@@ -13,6 +13,8 @@ from typing import TypeVar
 
 import cv2
 
+from kcf_ros.entry import STOP_SIGNALS
+
 Item = TypeVar("Item")
 Answer = TypeVar("Answer")
 
@@ -35,8 +37,9 @@ def parallel_map(work: Callable[[Item], Answer], items: list[Item]) -> Iterator[
 
 
 def _prepare() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it, once
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    for number in STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)  # the parent reports it, once
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # by which the parent ends this process
     cv2.setNumThreads(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

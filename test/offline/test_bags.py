@@ -2,6 +2,9 @@
 
 import csv
 import io
+import os
+import signal
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -18,9 +21,11 @@ from kcf_ros.offline.lookahead import decode_ahead
 from support import HOME, scene, walk
 
 pytest.importorskip("rosbags", reason="replay needs the `bags` extra")
-from bag_support import Recorder, box_fields
+from bag_support import Recorder, box_fields, write_mcap
+from rosbags import rosbag2
 
 BOXES = walk(12)
+PICK = "--box=100,80,48,56"
 TIMES = [100 + index / 30 for index in range(len(BOXES))]
 
 
@@ -35,8 +40,14 @@ def kcf(monkeypatch, capsys):
     return run
 
 
-def record(folder, storage="mcap", after=lambda bag, index, time: None, topic="/camera/image_raw"):
-    with Recorder(folder / "run", storage) as bag:
+def record(
+    folder,
+    storage="mcap",
+    after=lambda bag, index, time: None,
+    topic="/camera/image_raw",
+    **options,
+):
+    with Recorder(folder / "run", storage, **options) as bag:
         for index, (time, box) in enumerate(zip(TIMES, BOXES, strict=True)):
             bag.image(time, scene(box), topic)
             after(bag, index, time + 0.01)
@@ -62,7 +73,7 @@ def test_a_late_detector_starts_a_target_in_every_kind_of_bag(tmp_path, kcf, sto
         late_detector()(bag, index, time)
         bag.detection(time, time, (5, 5, 30, 30), topic="/kcf_tracker/detections")
         bag.image(time, scene(), "/kcf_tracker/debug/image")
-        bag.image(time, np.full((24, 32), 2000, np.uint16), "/depth/image", "16UC1")
+        bag.image(time, np.full((24, 32), 2000 + index, np.uint16), "/depth/image", "16UC1")
         matrix = [300, 0, 160, 0, 300, 120, 0, 0, 1]
         lens = {"k": matrix, "K": matrix, "width": 320, "height": 240}
         for name in ("/camera/camera_info", "/depth/camera_info"):
@@ -180,6 +191,172 @@ def test_a_bag_that_is_cut_short_says_so(tmp_path, kcf, storage):
     for source in (path, file):
         with pytest.raises(ValueError, match="cut short"):
             kcf("replay", source)
+
+
+def test_only_a_replay_s_own_outputs_are_replaced(tmp_path, monkeypatch, kcf):
+    monkeypatch.chdir(tmp_path)
+    first = record(tmp_path) / "run.mcap"
+    second = first.with_name("run_1.mcap")
+    second.write_bytes(first.read_bytes())
+    cv2.imwrite("photo.png", scene())
+    names = {"-o": "o.csv", "--events": "e.txt", "--video": "v.mp4", "--plot": "p.png"}
+    for _ in range(2):
+        kcf("replay", first, PICK, *(f"{flag}={name}" for flag, name in names.items()))
+    foreign = [second, first.with_name("metadata.yaml"), tmp_path / "v.mp4"]
+    cases = [(flag, path) for flag in ("-o", "--events") for path in foreign]
+    for flag, path in [
+        *cases,
+        ("--events", tmp_path / "o.csv"),
+        ("--plot", tmp_path / "photo.png"),
+    ]:
+        before = path.read_bytes()
+        with pytest.raises(ValueError, match="exists, and is not"):
+            kcf("replay", first, PICK, flag, path)
+        assert path.read_bytes() == before
+
+
+@pytest.mark.parametrize("name", ["run#1", "what?", "100%25", os.fsdecode(b"caf\xe9")])
+def test_an_sqlite_bag_may_have_any_path(tmp_path, kcf, name):
+    (tmp_path / "plain").mkdir()
+    record(tmp_path / "plain", "sqlite3")
+    bag = (tmp_path / "plain").rename(tmp_path / name) / "run"
+    assert len(kcf("replay", bag, PICK)) == len(BOXES) - 1
+    assert len(kcf("replay", (bag / "run.db3").rename(bag / f"{name}.db3"), PICK)) == len(BOXES) - 1
+
+
+@pytest.mark.parametrize("storage", ["mcap", "sqlite3"])
+def test_one_file_of_a_bag_that_is_compressed_by_message(tmp_path, kcf, storage):
+    bag = record(tmp_path, storage, compression="MESSAGE")
+    rows = kcf("replay", next(bag.glob("run*")), PICK)
+    assert len(rows) == len(BOXES) - 1 and rows == kcf("replay", bag, PICK)
+
+
+def test_an_mcap_needs_none_of_its_optional_parts(tmp_path, kcf):
+    bag, path = record(tmp_path), tmp_path / "plain.mcap"
+    with rosbag2.Reader(bag) as reader:
+        messages = [(time, data) for _, time, data in reader.messages()]
+    rows = kcf("replay", bag, PICK)
+    assert len(rows) == len(BOXES) - 1
+    for profile in ("ros2", ""):
+        assert kcf("replay", write_mcap(path, messages, profile), PICK) == rows
+    messages[5] = messages[4][0] - 1, messages[5][1]
+    assert kcf("replay", write_mcap(path, messages, is_chunked=False), PICK) == rows
+
+
+def test_a_sound_bag_that_is_not_read_is_not_called_damaged(tmp_path, kcf):
+    bag = record(tmp_path, compression="FILE")
+    metadata = bag / "metadata.yaml"
+    metadata.write_text(metadata.read_text().replace("version: 8", "version: 99"))
+    causes = {
+        bag: "version 99 not supported",
+        next(bag.glob("*.zstd")): "is compressed; give its bag's folder",
+        write_mcap(tmp_path / "a.mcap", [(1, b"{}")], "", "jsonschema"): "'jsonschema' are not",
+    }
+    for path, cause in causes.items():
+        with pytest.raises(ValueError, match=cause) as refusal:
+            kcf("replay", path)
+        assert "damaged" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("stamp", "came", "rows"),
+    [(97, 0.1, 12), (100.1, 0.1, 3), (5, 11, 11)],
+    ids=["latched", "during the recording", "from a clock that is behind"],
+)
+def test_a_reset_from_before_the_recording_is_ignored(tmp_path, kcf, stamp, came, rows):
+    with Recorder(tmp_path / "run") as bag:
+        for time, box in zip(TIMES, BOXES, strict=True):
+            bag.image(time, scene(box))
+        line = {"name": "kcf_tracker", "msg": "reset", "stamp": stamp}
+        bag.write("/rosout", "rcl_interfaces/Log", 100.01 + came, **line)
+        bag.image(112, scene(BOXES[-1]))
+    assert len(kcf("replay", bag.path, PICK)) == rows
+    assert ("from before the recording" in kcf.said) == (rows == 12)
+
+
+@pytest.mark.parametrize("header", [{}, {"stamp": 0}])
+def test_the_video_has_the_rate_of_a_camera_that_starts_late_and_stalls(tmp_path, kcf, header):
+    with Recorder(tmp_path / "run") as bag:
+        bag.write("/text", "std_msgs/String", 92)
+        for time in [*TIMES, 102]:
+            bag.image(time, scene(), **header)
+    kcf("replay", bag.path, "--video", tmp_path / "v.mp4")
+    assert open_footage(str(tmp_path / "v.mp4")).rate == 30
+
+
+@pytest.mark.parametrize("topic", ["/color/image_raw", "/color/image_raw/compressed"])
+@pytest.mark.parametrize(
+    ("frame_id", "width", "has_aligned"),
+    [("depth", 32, False), ("depth", 32, True), ("", 32, False), ("color", 42, False)],
+)
+def test_another_sensor_s_topics_are_taken_only_if_named(
+    tmp_path, kcf, topic, frame_id, width, has_aligned
+):
+    raw, depth = "/depth/image_rect_raw", np.full((24, width), 2000, np.uint16)
+    with Recorder(tmp_path / "run") as bag:
+        bag.image(1, scene(), topic, frame_id="color")
+        bag.image(1, depth, raw, "16UC1", frame_id=frame_id)
+        lens = {"frame_id": frame_id, "width": width, "height": 24}
+        bag.write("/depth/camera_info", "sensor_msgs/CameraInfo", 1, **lens)
+        if has_aligned:
+            bag.image(1, depth, "/aligned_depth/image_raw", "16UC1", frame_id="/color")
+    kcf("replay", bag.path)
+    assert f"note: image {topic}{', depth /aligned_depth/image_raw' * has_aligned}\n" in kcf.said
+    assert (f"{raw} is left out" in kcf.said) != has_aligned
+    kcf("replay", bag.path, "--depth", raw)
+    assert f"depth {raw}" in kcf.said
+
+
+def test_named_depth_that_is_not_aligned_is_one_warning_with_both_frames(tmp_path, kcf):
+    with Recorder(tmp_path / "run") as bag:
+        for index, (time, box) in enumerate(zip(TIMES, BOXES, strict=True)):
+            bag.image(time, scene(box), frame_id="color")
+            depth = np.full((24, 32), 2000 + index, np.uint16)
+            bag.image(time, depth, "/depth", "16UC1", frame_id="ir")
+    kcf("replay", bag.path, PICK, "--depth", "/depth")
+    (warning,) = [line for line in kcf.said.splitlines() if line.startswith("warning")]
+    assert "'color'" in warning and "'ir'" in warning
+
+
+def test_a_required_detector_that_was_not_recorded_is_named(tmp_path, kcf):
+    path = tmp_path / "robot.yaml"
+    path.write_text("/**:\n  ros__parameters: {detector.required: true}")
+    assert not kcf("replay", record(tmp_path), "--params", path)
+    assert "no detections were replayed" in kcf.said and "give --box" not in kcf.said
+
+
+def test_a_replay_without_a_target_says_why(tmp_path, kcf):
+    bag = record(tmp_path)
+    assert not kcf("replay", bag) and "or give --box" in kcf.said
+    assert not kcf("replay", bag, PICK, "--at-stamp", TIMES[-1])
+    assert "on the last frame" in kcf.said and "give --box" not in kcf.said
+    with pytest.raises(ValueError, match="four numbers"):
+        kcf("replay", bag, "--box=")
+
+
+@pytest.mark.parametrize(("inherited", "status"), [(signal.SIG_DFL, 130), (signal.SIG_IGN, 0)])
+def test_a_hangup_leaves_no_scratch_files_and_nohup_still_works(tmp_path, inherited, status):
+    bag, scratch, output = record(tmp_path, compression="FILE"), tmp_path / "tmp", tmp_path / "o"
+    scratch.mkdir()
+    script = (
+        "import signal, sys; from kcf_ros import entry; from kcf_ros.offline import replay;"
+        "replay.Player.sum_up = lambda _: signal.raise_signal(signal.SIGHUP); sys.exit(entry.kcf())"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script, "replay", bag, "-o", output],
+        env={**os.environ, "TMPDIR": str(scratch)},
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, inherited),
+        capture_output=True,
+    )
+    assert done.returncode == status and output.exists() == (status == 0)
+    assert not [*scratch.iterdir(), *tmp_path.glob(".kcf-*")]
+
+
+def test_a_value_whose_meaning_has_changed_is_one_warning(tmp_path, kcf):
+    path = tmp_path / "robot.yaml"
+    path.write_text("/**:\n  ros__parameters: {loss.min_confidence: 0.35}")
+    kcf("replay", record(tmp_path), PICK, "--params", path)
+    assert kcf.said.count(f"warning: {path}: loss.min_confidence") == 1
 
 
 def test_track_names_the_settings_that_only_a_replay_uses(tmp_path, kcf):

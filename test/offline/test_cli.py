@@ -219,7 +219,8 @@ def test_failures_are_one_line_and_leave_old_results_alone(clip, tmp_path):
         resource.setrlimit(resource.RLIMIT_FSIZE, (300, 300))
 
     output = tmp_path / "boxes.txt"
-    output.write_text("old")
+    old = "1.00,2.00,3.00,4.00\n"
+    output.write_text(old)
     assert_one_line(kcf("track", tmp_path / "nowhere", "-o", output), "nowhere")
     assert_one_line(kcf("track", clip, "--params", tmp_path / "no.yaml"), "no.yaml")
     assert_one_line(kcf("track", clip, "--box", "1,2,3"), "four numbers")
@@ -230,7 +231,7 @@ def test_failures_are_one_line_and_leave_old_results_alone(clip, tmp_path):
     )  # FFmpeg may speak first
     (clip / "img/20.jpg").write_bytes((clip / "img/20.jpg").read_bytes()[:3000])
     assert_one_line(kcf("track", clip, "-o", output), "20.jpg")
-    assert output.read_text() == "old" and sorted(path.name for path in tmp_path.iterdir()) == [
+    assert output.read_text() == old and sorted(path.name for path in tmp_path.iterdir()) == [
         "boxes.txt",
         "clip",
     ]

@@ -61,6 +61,11 @@ def test_got10k_is_scored_where_visible_and_its_test_split_is_only_tracked(tmp_p
     assert shades(open_sequence(str(test))) == [1, 2, 3]
     with pytest.raises(ValueError, match="withheld"):
         open_dataset(tmp_path / "test")
+    write(tmp_path / "train/GOT-10k_Train_000001", 4, groundtruth__txt=BOX * 4)
+    names, notes = [each.name for each in open_dataset(tmp_path)], []
+    assert names == ["GOT-10k_Train_000001", "GOT-10k_Val_000001"]
+    list_dataset(tmp_path, notes.append)
+    assert notes == [f"{tmp_path}/test is left out: GOT-10k's test labels are withheld"]
 
 
 @pytest.mark.parametrize(("group", "rate"), [("UAV123", 30), ("UAV123_10fps", 10)])
@@ -90,6 +95,16 @@ def test_vot_counts_from_zero_and_states_its_rate(tmp_path):
     (sequence,) = open_dataset(tmp_path)
     assert sequence.labels[[0, 2, 3]].tolist() == [[3, 4, 8, 9], [3, 4, 8, 9], [4, 5, 2, 2]]
     assert (hidden(sequence), sequence.rate, open_footage(str(folder)).rate) == ([1, 4], 25, 25)
+
+
+def test_vot_s_frames_are_where_its_channels_say(tmp_path):
+    folder = write(tmp_path / "car", 2, "ir", groundtruth__txt=BOX * 2)
+    write(folder, sequence="channels.ir=ir/%08d.png\nfps=20\n")
+    for sequence in (*open_dataset(tmp_path), open_sequence(str(folder / "ir"))):
+        assert (shades(sequence), sequence.rate) == ([1, 2], 20)
+        assert sequence.first_label() == (0, (3, 4, 8, 9))
+    write(folder, 2, "color", sequence="channels.ir=ir/%08d.png\nchannels.color=color/%08d.png")
+    assert open_sequence(str(folder)).files[0].parent.name == "color"
 
 
 @given(arrays(np.uint8, (4, 5), elements=st.integers(0, 1)).filter(np.any))
