@@ -134,9 +134,13 @@ class History:
         """Whether a frame has come since the start, and since the last interruption."""
         return self.is_fresh(self._count - 1)
 
-    def get(self, number: int) -> Moment | None:
-        """The frame with this number, if it is still here."""
-        return next((each for each in self._moments.values() if each.number == number), None)
+    def between(self, start: int, end: int) -> list[Moment]:
+        """The frames from one number to another, in that order. Empty if the first has gone."""
+        low, high = sorted((start, end))
+        moments = [each for each in self._moments.values() if low <= each.number <= high]
+        if end < start:
+            moments.reverse()
+        return moments if moments and moments[0].number == start else []
 
     def after(self, number: int) -> Moment:
         """The first frame after this one that is still here, or else the newest."""

@@ -116,8 +116,7 @@ class Lineup:
         self._start(track, moment, box, id, is_picked=True)
         self.is_locked = True
 
-    def detect(self, moment: Moment, detections: Sequence[Detection]) -> dict[Track, Detection]:
-        """Take in an answer, and return the track of each detection that surely has one."""
+    def detect(self, moment: Moment, detections: Sequence[Detection]) -> None:
         self._watch.note_answer(self._history.clock)
         sightings = {pursuit.track: pursuit.sighting(moment) for pursuit in self._pursuits}
         roll = self._roster.call(moment, detections, sightings)
@@ -126,7 +125,6 @@ class Lineup:
                 self._inform(pursuit, moment, roll, sightings[pursuit.track])
         if self._config.detector.start and not self.is_locked:
             self._start_detected(moment, roll, sightings)
-        return roll.seen
 
     def _start_detected(self, moment: Moment, roll: Roll, targets: Collection[Track]) -> None:
         for track, detection in roll.seen.items():

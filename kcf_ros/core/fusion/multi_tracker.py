@@ -21,7 +21,7 @@ from kcf_ros.core.fusion.detections import (
 )
 from kcf_ros.core.fusion.history import History, Moment
 from kcf_ros.core.fusion.lineup import Event, Lineup
-from kcf_ros.core.fusion.picking import LatestAnswer
+from kcf_ros.core.fusion.picking import picked_detection
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.features import preload
@@ -44,6 +44,14 @@ class _Request(NamedTuple):
     name: str
     stamp: float
     run: Callable[[Moment], None]
+
+
+class _Answer(NamedTuple):
+    """The wanted detections on a frame, which it names but doesn't keep alive."""
+
+    number: int
+    stamp: float
+    detections: list[Detection]
 
 
 def _raise(where: str, error: Exception) -> None:
@@ -93,7 +101,7 @@ class MultiTracker:
         # Apart, so that a busy detector can't push a pick out.
         self._picks: deque[_Request] = deque(maxlen=_MAX_WAITING)
         self._answers: deque[_Request] = deque(maxlen=_MAX_WAITING)
-        self._latest: LatestAnswer | None = None
+        self._latest: _Answer | None = None
         self.history = History(FusionConfig().history)
         self._lineup = Lineup(self.history, on_fault, on_event)
         self.configure(tracker or TrackerConfig(), fusion or FusionConfig())
@@ -139,9 +147,7 @@ class MultiTracker:
     def detections(self) -> list[Detection]:
         """The wanted detections of the latest answer, while its frame is in the history."""
         latest = self._current_answer()
-        return (
-            [*latest.velocities] if latest and self.history.oldest.number <= latest.number else []
-        )
+        return latest.detections if latest and self.history.oldest.number <= latest.number else []
 
     @property
     @_exclusive
@@ -207,17 +213,17 @@ class MultiTracker:
     ) -> None:
         """Start on a box chosen by hand. Until `reset`, the detector then starts no targets.
 
-        With `detector.required`, a box that is on no detected object is refused.
+        With `detector.required`, it starts on the detection that the box is on, or is refused.
         """
         checked, stamp = Box.checked(box), _stamp_of(stamp)
         class_id = "" if class_id is None else to_label(class_id, "class_id")
         id = "" if id is None else to_label(id, "id")
 
         def run(moment: Moment) -> None:
-            latest = self._current_answer()
-            if self._config.detector.required and not (latest and latest.supports(checked, moment)):
+            if not self._config.detector.required:
+                self._lineup.pick(moment, checked, class_id, id)
+            elif not self._pick_detected(moment, checked, class_id, id):
                 raise self._refusal(f"box {checked}")
-            self._lineup.pick(moment, checked, class_id, id)
 
         self._submit(_Request("a picked box", stamp, run), self._picks)
 
@@ -231,19 +237,11 @@ class MultiTracker:
         point, square = (Box.checked(Box.around(x, y, side, side)) for side in (1, size))
 
         def run(moment: Moment) -> None:
-            latest = self._current_answer()
-            source = latest and self.history.get(latest.number)
-            if latest and source and (found := latest.under(point, moment)):
-                self._lineup.pick(source, found.box, found.class_id, "")
-            elif self._config.detector.required:
-                if latest and not source:
-                    raise ValueError(
-                        "the detector's last frame has left the history; "
-                        "raise history.seconds or .megabytes"
-                    )
+            if self._pick_detected(moment, point):
+                return
+            if self._config.detector.required:
                 raise self._refusal(f"point ({x:g}, {y:g})")
-            else:
-                self._lineup.pick(moment, square, "", "")
+            self._lineup.pick(moment, square, "", "")
 
         self._submit(_Request("a click", 0.0, run), self._picks)
 
@@ -271,19 +269,31 @@ class MultiTracker:
         self.history.note_delay(moment)
         config = self._config.detector
         found = select(detections, config, moment.frame.bounds)
-        seen = self._lineup.detect(moment, found[:_MAX_CONSIDERED])
-        known = {detection: track.motion.velocity for track, detection in seen.items()}
-        wanted = {each: known.get(each, (0.0, 0.0)) for each in found if is_wanted(each, config)}
-        bounds = moment.frame.bounds
-        self._latest = LatestAnswer(moment.number, moment.stamp, moment.clock, bounds, wanted)
+        wanted = [detection for detection in found if is_wanted(detection, config)]
+        self._latest = _Answer(moment.number, moment.stamp, wanted)
+        self._lineup.detect(moment, found[:_MAX_CONSIDERED])
 
-    def _current_answer(self) -> LatestAnswer | None:
+    def _current_answer(self) -> _Answer | None:
         return self._latest if self.detector_status is DetectorStatus.ANSWERING else None
 
+    def _pick_detected(self, moment: Moment, pick: Box, class_id: str = "", id: str = "") -> bool:
+        """Start on the detection that a pick is on, in the detection's own frame, if any."""
+        latest = self._current_answer()
+        if not latest or not (frames := self.history.between(latest.number, moment.number)):
+            return False
+        if found := picked_detection(latest.detections, frames, pick):
+            self._lineup.pick(frames[0], found.box, class_id or found.class_id, id)
+        return found is not None
+
     def _refusal(self, place: str) -> ValueError:
-        cause = {
-            DetectorStatus.NEVER_HEARD: "the detector has never answered",
-            DetectorStatus.SILENT: "the detector is silent",
-            DetectorStatus.ANSWERING: "nothing that may be picked is detected there",
-        }[self.detector_status]
+        if self.detector_status is DetectorStatus.NEVER_HEARD:
+            cause = "the detector has never answered"
+        elif self.detector_status is DetectorStatus.SILENT:
+            cause = "the detector is silent"
+        elif not self._latest:
+            cause = "the detector has yet to answer after the reset or the stall"
+        elif self._latest.number < self.history.oldest.number:
+            cause = "the last answer's frame has gone; raise history.seconds or .megabytes"
+        else:
+            cause = "nothing that may be picked is detected there"
         return ValueError(f"{place} needs a detection, as detector.required is set, but {cause}")

@@ -2,40 +2,50 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import NamedTuple
+import math
+from collections.abc import Sequence
 
 from kcf_ros.core.fusion.detections import Detection
 from kcf_ros.core.fusion.history import Moment
 from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.tracker import Tracker
 
-_MIN_IOU = 0.3  # from which a picked box is on a detection
-_MIN_INSIDE = 0.75  # share of a picked box in a detection, from which it is a part of that
+_MAX_CANDIDATES = 4  # detections that are followed for one pick, which bounds its cost
+_MIN_IOU = 0.3  # from which a picked box is on an object
+_MIN_INSIDE = 0.75  # share of a picked box in an object's, from which it is a part of that
 
 
-class LatestAnswer(NamedTuple):
-    """The wanted detections on one frame. It doesn't keep the frame alive."""
+def picked_detection(
+    detections: Sequence[Detection], frames: Sequence[Moment], pick: Box
+) -> Detection | None:
+    """The detection whose object fits a pick best. For a click, that is the smallest under it.
 
-    number: int
-    stamp: float
-    clock: float
-    bounds: Box
-    velocities: Mapping[Detection, tuple[float, float]]  # pixels a second
+    `frames` lead from the detections' frame to the pick's, forwards or backwards in time.
+    """
+    source, last = frames[0].frame, frames[-1].frame
+    nearby = pick.zoomed(source.width / last.width, source.height / last.height)
+    nearest = sorted(detections, key=lambda each: (_gap(each.box, nearby), -each.box.iou(nearby)))
+    places = {each: _follow(each.box, frames) for each in nearest[:_MAX_CANDIDATES]}
+    hits = [
+        each
+        for each, place in places.items()
+        if place.iou(pick) >= _MIN_IOU or place.intersection(pick).area >= _MIN_INSIDE * pick.area
+    ]
+    return max(hits, key=lambda each: places[each].iou(pick), default=None)
 
-    def under(self, point: Box, moment: Moment) -> Detection | None:
-        """The smallest detection whose object is at a point of another frame."""
-        hits = [each for each in self.velocities if self._at(each, moment).intersection(point).area]
-        return min(hits, key=lambda each: each.box.area, default=None)
 
-    def supports(self, box: Box, moment: Moment) -> bool:
-        """Whether a box on another frame holds a detected object, or a part of one."""
-        places = (self._at(each, moment) for each in self.velocities)
-        return any(
-            place.iou(box) >= _MIN_IOU or place.intersection(box).area >= _MIN_INSIDE * box.area
-            for place in places
-        )
+def _follow(box: Box, frames: Sequence[Moment]) -> Box:
+    """A velocity would not do: a first answer has none, and a camera's shake spoils it."""
+    first, *rest = frames
+    if rest:
+        tracker = Tracker()
+        tracker.init(first.frame, box, first.tick._replace(now=0.0))
+        for moment in rest:
+            tick = moment.tick._replace(now=abs(moment.tick.now - first.tick.now))
+            box = tracker.answer(moment.frame, tick).box
+    return box
 
-    def _at(self, detection: Detection, moment: Moment) -> Box:
-        (across, down), seconds = self.velocities[detection], moment.clock - self.clock
-        zoom = moment.frame.width / self.bounds.width, moment.frame.height / self.bounds.height
-        return detection.box.moved(across * seconds, down * seconds).zoomed(*zoom)
+
+def _gap(box: Box, pick: Box) -> float:
+    """Pixels from a box's edge to the pick's centre, or zero if that is inside."""
+    return math.dist(pick.centre, pick.centred_within(box).centre)

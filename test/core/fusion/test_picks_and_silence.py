@@ -44,6 +44,24 @@ def test_a_click_hits_a_walker_who_has_left_the_late_box(required):
     assert rig.show(image=scene(path[-1]))["1"].iou(path[-1]) > 0.8
 
 
+@pytest.mark.parametrize("factors", [(1, 1), (0.8, 0.35), (1.5, 1.3)])
+@pytest.mark.parametrize(("detected", "picked"), [(0, 5), (5, 0)])
+def test_a_box_finds_its_walker_in_a_first_answer_for_another_frame(factors, detected, picked):
+    rig, path = Rig(), walk(7, (13, 0))
+    for box in path[:-1]:
+        rig.show(image=scene(box))
+    rig.tracker.detect([Detection(path[detected], 0.9, "person")], 50.1 + detected / 10)
+    rig.tracker.pick(path[picked].resized(*factors), 50.1 + picked / 10, id="ada")
+    assert rig.show(3, scene(path[-1]), [path[-1]])["ada"].iou(path[-1]) > 0.8
+
+
+def test_a_click_picks_the_smallest_detection_under_it():
+    rig = Rig()
+    rig.show(3, detected=[HOME.resized(2, 2), HOME])
+    rig.tracker.pick_at(*HOME.centre, 40)
+    assert rig.show()["1"].iou(HOME) > 0.9
+
+
 def test_a_pick_on_nobody_is_refused_and_keeps_the_target():
     rig = Rig()
     rig.show(3, detected=[HOME])
