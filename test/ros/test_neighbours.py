@@ -30,6 +30,7 @@ from kcf_ros.ros.messages import detection_message
 from kcf_ros.ros.tracker_node import TrackerNode
 from support import HOME, scene
 
+GROUP_SIZE = 10  # nodes at once; the cost of discovery grows with the square of their number
 PERIOD = 0.2
 PICK, FAILURE, END = 2, 5, 27  # frame numbers
 CALIBRATION, DEPTH, FRAMES = "camera_info", "depth", "image"
@@ -323,7 +324,8 @@ class Run:
     def is_over(self):
         if self._reports_at_end is None or len(self.heard["health"]) == self._reports_at_end:
             return False
-        return self.case.says in self.heard["health"][-1].status[0].message
+        report = self.heard["health"][-1].status[0]
+        return report.level == self.case.level and self.case.says in report.message
 
     def close(self):
         self._executor.shutdown()
@@ -331,31 +333,36 @@ class Run:
         self.node.destroy_node()
 
 
-@pytest.fixture(scope="module")
-def runs():
+@cache
+def play(group):
+    """The runs of one group of cases, by name."""
     start_ros()
-    made = {
+    runs = {
         name: Run(case, f"/neighbours_{number}")
         for number, (name, case) in enumerate(CASES.items())
+        if number // GROUP_SIZE == group
     }
     index, deadline = 0, math.inf
-    while (going := [run for run in made.values() if not run.is_over]) and (
-        time.monotonic() < deadline
-    ):
-        for run in going:
-            run.step(index)
-        if index >= END:
-            deadline = min(deadline, time.monotonic() + 30)
-            time.sleep(PERIOD)  # Diagnostics and the watchdog go by the wall clock.
-        index += 1
-    yield made
-    for run in made.values():
-        run.close()
+    try:
+        while going := [run for run in runs.values() if not run.is_over]:
+            for run in going:
+                run.step(index)
+            if index >= END:
+                deadline = min(deadline, time.monotonic() + 30)
+                if time.monotonic() > deadline:
+                    break
+                time.sleep(0.1)  # Diagnostics and the watchdog go by the wall clock.
+            index += 1
+    finally:
+        for run in runs.values():
+            run.close()
+    return runs
 
 
 @pytest.mark.parametrize("name", CASES)
-def test_outputs_are_right_or_absent_with_a_reason(runs, name):
-    case, heard = CASES[name], runs[name].heard
+def test_outputs_are_right_or_absent_with_a_reason(name):
+    run = play([*CASES].index(name) // GROUP_SIZE)[name]
+    case, heard = run.case, run.heard
     reports = [report.status[0] for report in heard["health"]]
     assert (reports[-1].level, case.says in reports[-1].message) == (case.level, True), reports[-1]
     if case.level == OK and case.faults.get(CALIBRATION) is not starts_late:
@@ -369,7 +376,7 @@ def test_outputs_are_right_or_absent_with_a_reason(runs, name):
         assert not heard["box"] or not heard["box"][-1].detections
         assert all(len(outputs[name]) <= FAILURE - PICK for name in ("angles", "pose"))
     else:
-        latest = set(runs[name].stamps[-6:-1])
+        latest = set(run.stamps[-6:-1])
         for output, messages in outputs.items():
             answered = latest & {seconds(message.header) for message in messages}
             assert answered == (latest if output in case.outputs else set()), output

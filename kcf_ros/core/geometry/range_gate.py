@@ -26,7 +26,7 @@ class _Reading(NamedTuple):
 class _Refused(NamedTuple):
     """A surface in the box that was not taken for the target."""
 
-    metres: float
+    latest: _Reading
     travel_seconds: float  # that the target had to get there, before the surface was first seen
 
 
@@ -44,12 +44,12 @@ class RangeGate:
             side = Range.NEARER if metres < last.metres else Range.FARTHER
             # Unlike the footage's clock, stamps count a stall, in which the target moves on.
             seconds, known = abs(stamp - last.stamp), self._refused.get(side)
-            if known and _is_same_surface(known.metres, metres):
+            if known and _continues(known.latest, reading):
                 seconds = known.travel_seconds
             if not _can_reach(last, reading, seconds):
                 # A box grows to fit an occluder, and that must not pass for an approach.
                 is_occluder = side is Range.NEARER and seconds <= _RECENT_SECONDS
-                self._refused[side] = _Refused(metres, 0.0 if is_occluder else seconds)
+                self._refused[side] = _Refused(reading, 0.0 if is_occluder else seconds)
                 return side
         if is_sure:
             self._last = reading
@@ -63,6 +63,11 @@ def _noise(metres: float) -> float:
 
 def _is_same_surface(before: float, now: float) -> bool:
     return abs(now - before) <= _noise(before)
+
+
+def _continues(last: _Reading, new: _Reading) -> bool:
+    is_still = _is_same_surface(last.metres, new.metres)
+    return is_still or _can_reach(last, new, abs(new.stamp - last.stamp))
 
 
 def _can_reach(last: _Reading, new: _Reading, seconds: float) -> bool:

@@ -78,6 +78,14 @@ def test_a_target_that_moved_while_hidden_passes_once_its_box_shows_that(metres)
     assert gate.check(metres, 0.6 / metres, 3.2) is Range.PLAUSIBLE
 
 
+def test_an_occluder_that_moves_is_still_the_occluder():
+    gate = RangeGate()
+    gate.check(3, 0.2, 0)
+    gate.check(2.1, 0.2, 0.5)
+    for index, metres in enumerate([2.1] * 6 + [1.5, 1.0, 1.6, 2.2], 2):
+        assert gate.check(metres, 0.6 / metres, index / 2) is Range.NEARER
+
+
 def test_a_doubtful_box_sets_no_distance():
     gate = RangeGate()
     gate.check(3, 0.2, 0)
