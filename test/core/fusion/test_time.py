@@ -157,7 +157,7 @@ class AnyOrder(RuleBasedStateMachine):
         gap=st.sampled_from(["period", "period", 0.001, 0.2, 0, -0.002, -5, 2, 3, 1e6, None]),
         zoom=st.sampled_from([1.0, 1.0, 1.0, 0.75, 2.0]),
         count=st.integers(1, 4),
-        is_answer_first=st.booleans(),
+        is_answer_first=st.sampled_from([False, False, False, True]),
     )
     def frames_come(self, gap, zoom, count, is_answer_first):
         gap = self.period if gap == "period" else gap
