@@ -11,11 +11,19 @@ import re
 import signal
 import sys
 from types import ModuleType
+from typing import Any
 
 # From glibc's malloc.h.
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 # Ctrl-C, `kill` and a terminal that closes. Windows lacks the last.
 STOP_SIGNALS = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+
+
+def on_stop(handler: Any) -> None:
+    """Handle each signal that asks a program to end, but for a hang-up that `nohup` ignores."""
+    for number in STOP_SIGNALS:
+        if number.name != "SIGHUP" or signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, handler)
 
 
 def prepare_process() -> None:
@@ -73,8 +81,7 @@ def _run(module: str) -> int:
 
 def _run_node(module: str) -> int:
     # Until the node exists there is nothing to tidy up, and an exception could land in any import.
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: os._exit(0))
+    on_stop(lambda *_: os._exit(0))
     prepare_process()
     try:
         importlib.import_module("rclpy")
@@ -107,9 +114,7 @@ def _interrupt(*_: object) -> None:
 
 
 def kcf() -> int:
-    for number in STOP_SIGNALS:
-        if signal.getsignal(number) is not signal.SIG_IGN:  # as under `nohup`
-            signal.signal(number, _interrupt)
+    on_stop(_interrupt)
     try:
         prepare_process()
         return _run("kcf_ros.offline.cli")

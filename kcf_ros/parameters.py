@@ -93,9 +93,6 @@ def parameter_warnings(explicit: Mapping[str, Any]) -> list[str]:
     return [*_unknown_names(explicit), *_low_confidences(explicit)]
 
 
-misspellings = parameter_warnings
-
-
 def _unknown_names(explicit: Mapping[str, Any]) -> list[str]:
     """They aren't errors: `/**` may hold other nodes' too."""
     known = [name for name, _, _ in Parameters.resolve({}).walk()]

@@ -23,6 +23,7 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from kcf_ros import Box, State, Tracker
+from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.presence import weights
 from kcf_ros.core.presence.judge import EVIDENCE, HABITUAL, Judge, Verdict
 from kcf_ros.core.presence.rules import RULES
@@ -168,7 +169,8 @@ def calibration(sources: list[Source], rounds: int) -> str:
 
 
 def load(sequence: Sequence, limit: int) -> Clip:
-    frames = [*itertools.islice(sequence.frames(), limit)]
+    frames = [*map(Frame, itertools.islice(sequence.frames(), limit))]
+    frames = [frame.sample(frame.bounds, frame.width, frame.height) for frame in frames]
     return Clip(frames, sequence.labels[:limit], sequence.rate)
 
 

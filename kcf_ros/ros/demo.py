@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import os
-import signal
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from kcf_ros.entry import on_stop
 
 _PROFILE = Path(__file__).resolve().parents[2] / "config/fastdds_large_images.xml"  # in a checkout
 
@@ -54,8 +55,7 @@ def _play(environment: dict[str, str]) -> int:
     camera = subprocess.Popen(
         [*program, "demo_camera", "--video", "demo.mp4", *sys.argv[1:]], env=environment
     )
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: camera.terminate())
+    on_stop(lambda *_: camera.terminate())
     status = camera.wait()
     node.terminate()
     return node.wait() or status

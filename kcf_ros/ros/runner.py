@@ -10,12 +10,13 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from kcf_ros.entry import on_stop
+
 
 def run(make_node: Callable[[], Node], is_done: Callable[[], bool] = lambda: False) -> None:
     """The node needs a timer, since Python sees a signal only when the executor wakes."""
     signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: signals.append(number))
+    on_stop(lambda number, _: signals.append(number))
     try:
         try:
             # rclpy's own handler would shut the context down under a running callback.
@@ -32,6 +33,5 @@ def run(make_node: Callable[[], Node], is_done: Callable[[], bool] = lambda: Fal
             node.destroy_node()
     finally:
         # Python restores the default handlers as it exits, and a second Ctrl-C would then kill.
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, signal.SIG_IGN)
+        on_stop(signal.SIG_IGN)
         rclpy.try_shutdown()
