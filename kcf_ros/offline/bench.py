@@ -6,7 +6,7 @@ import contextlib
 import copy
 import itertools
 import platform
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import partial
 from typing import Any
 
@@ -18,10 +18,12 @@ from kcf_ros.footage.crowd import Crowd
 from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.footage.sequence import Sequence
 from kcf_ros.footage.staging import Clip
+from kcf_ros.offline.bootstrap import intervals
 from kcf_ros.offline.crowd import CROWD, Schedule, play_crowd, score_crowds
 from kcf_ros.offline.peers import REFERENCE
-from kcf_ros.offline.protocols import PROTOCOLS, Protocol, Scores, score_time
-from kcf_ros.offline.runs import Contender
+from kcf_ros.offline.protocols import PROTOCOLS, Protocol, Scores, score_time, time_parts
+from kcf_ros.offline.runs import BackwardRun, Contender, Recording
+from kcf_ros.offline.spool import Spool
 from kcf_ros.offline.staged import STAGED, Staged, play
 from kcf_ros.offline.workers import parallel_map
 
@@ -34,6 +36,7 @@ TITLES = {name: protocol.title for name, protocol in ALL_PROTOCOLS.items()} | {
 }
 
 Runs = dict[tuple[str, str], list[Any]]  # by protocol and contender
+Frames = Iterator[tuple[int, np.ndarray]]  # with their numbers
 
 
 def benchmark(
@@ -70,9 +73,17 @@ def benchmark(
                 scores["speed_ratio"] = _speed_ratio(name, chosen)
         return scores
 
+    def row(protocol: str, name: str, result: Runs) -> Scores:
+        scores, runs = score(protocol, name, [result]), result[protocol, name]
+        if protocol in timed:
+            scores.update(time_parts(runs))
+        if protocol in PROTOCOLS and (parts := PROTOCOLS[protocol].parts):
+            scores.update(parts(runs))
+        return scores
+
     def entry(protocol: str, name: str) -> Scores:
         rows = {
-            sequence.name: score(protocol, name, [runs])
+            sequence.name: row(protocol, name, runs)
             for sequence, runs in zip(sequences, results, strict=True)
         }
         return {**score(protocol, name, results), "sequences": rows}
@@ -110,6 +121,10 @@ def _run_crowd(pair: tuple[Crowd, Contender], schedule: Schedule, max_frames: in
 
 
 def _report(protocols: dict[str, dict[str, Scores]]) -> dict[str, Any]:
+    for entries in protocols.values():
+        for entry in entries.values():
+            if found := intervals(entry):
+                entry["intervals"] = found
     versions = {
         "python": platform.python_version(),
         "numpy": np.__version__,
@@ -165,13 +180,32 @@ def _run_plain(
         for contender in contenders
     }
     everyone = list(itertools.chain(*runs.values()))
+    backward = [run for run in everyone if isinstance(run, BackwardRun)]
+    forward = [run for run in everyone if not isinstance(run, BackwardRun)]
     frames = enumerate(itertools.islice(sequence.frames(), max_frames))
+    if backward:
+        with contextlib.closing(Spool()) as spool:
+            _feed(forward, _spooled(frames, backward, spool), sequence)
+            _feed(backward, spool.backwards(), sequence)
+    else:
+        _feed(forward, frames, sequence)
+    return copy.deepcopy(runs)  # lets go of the trackers and their frames
+
+
+def _spooled(frames: Frames, runs: list[BackwardRun], spool: Spool) -> Frames:
+    """The same frames. Those that the runs will need are put on the spool as they pass."""
+    for number, image in frames:
+        if any(run.needs(number) for run in runs):
+            spool.push(number, image)
+        yield number, image
+
+
+def _feed(runs: Collection[Recording], frames: Frames, sequence: Sequence) -> None:
     # In batches, so that memory stays flat and trackers don't evict each other on every frame.
     for first in frames:
         batch = [first, *itertools.islice(frames, int(_BATCH_BYTES // first[1].nbytes))]
-        for run, (number, image) in itertools.product(everyone, batch):
+        for run, (number, image) in itertools.product(runs, batch):
             try:
                 run.feed(number, image, sequence.rate)
             except ValueError as error:
                 raise ValueError(f"{sequence.name}, frame {number + 1}: {error}") from None
-    return copy.deepcopy(runs)  # lets go of the trackers and their frames

@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import json
 import sys
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,16 +19,19 @@ from kcf_ros.footage.output import check_outputs, check_replaceable, text_file
 from kcf_ros.footage.scene import builtin_scene
 from kcf_ros.footage.sequence import Sequence, open_listing
 from kcf_ros.offline.bench import TITLES, benchmark, benchmark_crowds
+from kcf_ros.offline.compare import check_comparable, compare
 from kcf_ros.offline.crowd import CROWD, SCHEDULE, Schedule
 from kcf_ros.offline.crowd_peers import CROWD_PEERS, has_crowd_peers
 from kcf_ros.offline.peers import PEERS, has_peers
 from kcf_ros.offline.replay import replay
-from kcf_ros.offline.report import earlier_plots, save_plots, tables
+from kcf_ros.offline.report import difference_tables, earlier_plots, save_plots, tables
+from kcf_ros.offline.report_reader import read_report
 from kcf_ros.offline.runs import Contender
 from kcf_ros.offline.topics import NONE
 from kcf_ros.offline.track import track
 from kcf_ros.parameter_file import DEFAULT_NODE, read_parameter_file
 from kcf_ros.parameters import Parameters, parameter_warnings
+from kcf_ros.text import printable
 
 Named = TypeVar("Named")
 
@@ -78,7 +82,11 @@ def _only_for_replay(parameters: Parameters) -> list[str]:
 def _bench(arguments: argparse.Namespace, contenders: list[Contender]) -> None:
     protocols = list(dict.fromkeys(arguments.protocol or ["ope"]))
     measure = _measure_crowds if CROWD in protocols else _measure_targets
-    report = measure(arguments, contenders, protocols)
+    earlier = None
+    if arguments.against:
+        with _blaming(arguments.against):
+            earlier = read_report(arguments.against)
+    report = measure(arguments, contenders, protocols, earlier) | {"options": _options(arguments)}
     # Each is written even if another fails: the run may have taken hours.
     with contextlib.ExitStack() as stack:
         if arguments.plots:
@@ -86,10 +94,47 @@ def _bench(arguments: argparse.Namespace, contenders: list[Contender]) -> None:
         if arguments.json:
             stack.callback(_save_json, report, arguments.json)
         print(tables(report, arguments.per_sequence), flush=True)
+        if earlier:
+            differences = difference_tables(compare(report, earlier), str(arguments.against))
+            print(f"\n{differences}", flush=True)
+
+
+@contextlib.contextmanager
+def _blaming(against: Path) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(printable(f"--against {against}: {error}")) from None
+
+
+def _options(arguments: argparse.Namespace) -> dict[str, float | None]:
+    """Those that change what a tracker is given."""
+    options = {name: getattr(arguments, name) for name in ("start", "stride", "frames", "fps")}
+    schedule = Schedule(**_schedule_options(arguments))
+    return options | {"detector_rate": schedule.rate, "detector_delay": schedule.delay}
+
+
+def _check_earlier(
+    arguments: argparse.Namespace,
+    earlier: dict[str, Any],
+    protocols: list[str],
+    contenders: list[Contender],
+    sequences: list[str],
+) -> None:
+    with _blaming(arguments.against):
+        check_comparable(earlier, protocols, [each.name for each in contenders], sequences)
+    for name, value in _options(arguments).items():
+        if (before := earlier.get("options", {}).get(name, value)) != value:
+            option = f"--{name.replace('_', '-')}"
+            made = f"without {option}" if before is None else f"with {option} {before:g}"
+            _note(f"{arguments.against} was made {made}, unlike this run")
 
 
 def _measure_targets(
-    arguments: argparse.Namespace, contenders: list[Contender], protocols: list[str]
+    arguments: argparse.Namespace,
+    contenders: list[Contender],
+    protocols: list[str],
+    earlier: dict[str, Any] | None,
 ) -> dict[str, Any]:
     if _schedule_options(arguments):
         raise ValueError(f"--detector-rate and --detector-delay are for --protocol {CROWD}")
@@ -98,11 +143,15 @@ def _measure_targets(
     if arguments.dataset:
         listings = {each.name: each for each in list_dataset(arguments.dataset, _note)}
         sequences = [*map(open_listing, _named(listings, arguments.sequence))]
-        _prepare_outputs(arguments, sequences, [each.footage for each in listings.values()])
+        read, folders = sequences, [each.footage for each in listings.values()]
     else:
         scene = builtin_scene()
         sequences = _named({scene.name: scene}, arguments.sequence)
-        _prepare_outputs(arguments, [], [])
+        read, folders = [], []
+    if earlier:
+        names = [each.name for each in sequences]
+        _check_earlier(arguments, earlier, protocols, contenders + peers, names)
+    _prepare_outputs(arguments, read, folders)
     return benchmark(
         [each.at_rate(arguments.fps).part(arguments.start, arguments.stride) for each in sequences],
         contenders + peers,
@@ -113,7 +162,10 @@ def _measure_targets(
 
 
 def _measure_crowds(
-    arguments: argparse.Namespace, contenders: list[Contender], protocols: list[str]
+    arguments: argparse.Namespace,
+    contenders: list[Contender],
+    protocols: list[str],
+    earlier: dict[str, Any] | None,
 ) -> dict[str, Any]:
     if others := [name for name in protocols if name != CROWD]:
         raise ValueError(
@@ -127,6 +179,9 @@ def _measure_crowds(
     peers = _peers(arguments.peers, CROWD_PEERS, "" if has_crowd_peers() else missing, protocols)
     folders = list_crowds(arguments.dataset)
     crowds = [*map(open_crowd, _named(folders, arguments.sequence))]
+    if earlier:
+        names = [crowd.name for crowd in crowds]
+        _check_earlier(arguments, earlier, protocols, contenders + peers, names)
     _prepare_outputs(arguments, [crowd.footage for crowd in crowds], [*folders.values()])
     return benchmark_crowds(
         [crowd._replace(footage=crowd.footage.at_rate(arguments.fps)) for crowd in crowds],
@@ -178,7 +233,7 @@ def _prepare_outputs(
             raise ValueError(f"{plots} is a file; name a folder")
         plots.mkdir(parents=True, exist_ok=True)
     replaced = earlier_plots(plots) if plots else []
-    check_outputs([arguments.json, *replaced], [*inputs, arguments.params])
+    check_outputs([arguments.json, *replaced], [*inputs, arguments.params, arguments.against])
     if arguments.json:
         check_replaceable(arguments.json, _REPORT)
     for path in replaced:
@@ -305,5 +360,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--accuracy-only", action="store_true", help="take no times, and use every core")
     add("--per-sequence", action="store_true", help="print a row for each sequence too")
     add("--json", type=Path, metavar="FILE", help="write all scores and curves")
+    add(
+        "--against",
+        type=Path,
+        metavar="REPORT.json",
+        help="print each score's difference from this earlier report, with a bootstrap interval",
+    )
     add("--plots", type=Path, metavar="FOLDER", help="write the plots")
     return parser

@@ -11,6 +11,7 @@ from kcf_ros.core.imaging.boxes import overlaps as box_overlaps
 
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
 ERROR_THRESHOLDS = np.arange(51)
+CONFIDENCE_THRESHOLDS = np.linspace(0, 1, 101)
 
 
 def mean(values: Any) -> float | None:
@@ -46,12 +47,19 @@ def long_term_f_score(tracks: Sequence[tuple[np.ndarray, np.ndarray, int]]) -> f
     Each track is the overlap and the confidence of the reported frames, and the number of frames
     in which the target is visible.
     """
-    thresholds = np.linspace(0, 1, 101)[:, None]
-    precisions, recalls = [], []
-    for overlap, confidence, visible in tracks:
-        kept = confidence >= thresholds
-        count, total = kept.sum(axis=1), kept @ overlap
-        precisions.append(np.where(count > 0, total / np.maximum(count, 1), 1))
-        recalls.append(total / visible)
-    precision, recall = np.mean(precisions, axis=0), np.mean(recalls, axis=0)
-    return float((2 * precision * recall / np.maximum(precision + recall, 1e-12)).max())
+    curves = np.mean([long_term_curves(*track) for track in tracks], axis=0)
+    return float(best_f_score(*curves))
+
+
+def long_term_curves(
+    overlap: np.ndarray, confidence: np.ndarray, visible: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """One track's precision and recall at each confidence threshold."""
+    kept = confidence >= CONFIDENCE_THRESHOLDS[:, None]
+    count, total = kept.sum(axis=1), kept @ overlap
+    return np.where(count > 0, total / np.maximum(count, 1), 1), total / visible
+
+
+def best_f_score(precision: np.ndarray, recall: np.ndarray) -> np.ndarray:
+    """The thresholds lie along the last axis."""
+    return np.asarray((2 * precision * recall / np.maximum(precision + recall, 1e-12)).max(axis=-1))

@@ -15,6 +15,7 @@ from kcf_ros.footage.sequence import Sequence
 from kcf_ros.offline import metrics
 from kcf_ros.offline.runs import (
     COVER_FRAMES,
+    BackwardRun,
     Contender,
     CoverRun,
     LateDetectorRun,
@@ -25,11 +26,16 @@ from kcf_ros.offline.runs import (
 
 Scores = dict[str, Any]
 
+_RUN_FRAMES = 300  # the most in each direction of `runs`
+_WRONG_IOU = 0.1
+
 
 class Protocol(NamedTuple):
     title: str
     plan: Callable[[Contender, Sequence, np.ndarray], list[Any]]
     score: Callable[[list[list[Any]]], Scores]
+    # What a sequence's row needs beside its scores, so that rows alone can give the summary.
+    parts: Callable[[list[Any]], Scores] | None = None
 
 
 def _one_pass(contender: Contender, sequence: Sequence, labels: np.ndarray) -> list[Run]:
@@ -38,6 +44,14 @@ def _one_pass(contender: Contender, sequence: Sequence, labels: np.ndarray) -> l
 
 def _long_term(contender: Contender, sequence: Sequence, labels: np.ndarray) -> list[Run]:
     return [Run(contender.create(admits_loss=True), labels, sequence.first_label()[0])]
+
+
+def _both_ways(contender: Contender, sequence: Sequence, labels: np.ndarray) -> list[Run]:
+    first, last = sequence.first_label()[0], int(np.flatnonzero(metrics.present(labels))[-1])
+    return [
+        Run(contender.create(admits_loss=True), labels, first, first + _RUN_FRAMES),
+        BackwardRun(contender.create(admits_loss=True), labels, last, _RUN_FRAMES),
+    ]
 
 
 def _temporal(contender: Contender, sequence: Sequence, labels: np.ndarray) -> list[Run]:
@@ -79,12 +93,16 @@ def _late(contender: Contender, sequence: Sequence, labels: np.ndarray) -> list[
     return [LateDetectorRun(contender, labels, sequence.rate)] if contender.config else []
 
 
+def _pooled(runs: list[Recording]) -> tuple[np.ndarray, np.ndarray]:
+    """The boxes and the labels of all the runs' frames."""
+    return np.concatenate([run.boxes for run in runs]), np.concatenate([run.labels for run in runs])
+
+
 def _score_accuracy(sequences: list[list[Recording]]) -> Scores:
     """Frames are pooled within a sequence, and sequences count equally."""
     success, precision, overlap, error = [], [], [], []
     for runs in sequences:
-        boxes = np.concatenate([run.boxes for run in runs])
-        labels = np.concatenate([run.labels for run in runs])
+        boxes, labels = _pooled(runs)
         success.append(metrics.success_curve(boxes, labels))
         precision.append(metrics.precision_curve(boxes, labels))
         overlap.append(metrics.overlaps(boxes, labels)[metrics.present(labels)].mean())
@@ -98,6 +116,17 @@ def _score_accuracy(sequences: list[list[Recording]]) -> Scores:
         "success_curve": np.mean(success, axis=0).tolist(),
         "precision_curve": np.mean(precision, axis=0).tolist(),
     }
+
+
+def _score_both_ways(sequences: list[list[Recording]]) -> Scores:
+    missed, wrong = [], []
+    for runs in sequences:
+        boxes, labels = _pooled(runs)
+        reported = np.concatenate([run.reported for run in runs])
+        missed.append((~reported[metrics.present(labels)]).mean())
+        wrong.append((reported & (metrics.overlaps(boxes, labels) < _WRONG_IOU)).mean())
+    scores = _score_accuracy(sequences)
+    return {**scores, "missed": metrics.mean(missed), "wrong": metrics.mean(wrong)}
 
 
 def score_time(sequences: list[list[Run]]) -> Scores:
@@ -115,6 +144,11 @@ def score_time(sequences: list[list[Run]]) -> Scores:
     }
 
 
+def time_parts(runs: list[Run]) -> Scores:
+    reported = np.concatenate([run.reported[1:] for run in runs])
+    return {"weights": {"tracked_ms": int(reported.sum()), "lost_ms": int((~reported).sum())}}
+
+
 def _score_cover(sequences: list[list[CoverRun]]) -> Scores:
     runs, third = [run for runs in sequences for run in runs], COVER_FRAMES
     found = [run.reported & (metrics.overlaps(run.boxes, run.labels) > 0.3) for run in runs]
@@ -127,15 +161,25 @@ def _score_cover(sequences: list[list[CoverRun]]) -> Scores:
 
 
 def _score_long_term(sequences: list[list[Run]]) -> Scores:
-    tracks, absent = [], []
-    for (run,) in sequences:
-        present = metrics.present(run.labels)
-        overlap = metrics.overlaps(run.boxes, run.labels)
-        tracks.append((overlap[run.reported], run.confidence[run.reported], int(present.sum())))
-        absent += run.reported[~present].tolist()
+    absent = np.concatenate([run.reported[~metrics.present(run.labels)] for (run,) in sequences])
     return {
-        "f_score": metrics.long_term_f_score(tracks),
+        "f_score": metrics.long_term_f_score([_track(run) for (run,) in sequences]),
         "reported_while_absent": metrics.mean(absent),
+    }
+
+
+def _track(run: Run) -> tuple[np.ndarray, np.ndarray, int]:
+    overlap, visible = metrics.overlaps(run.boxes, run.labels), metrics.present(run.labels).sum()
+    return overlap[run.reported], run.confidence[run.reported], int(visible)
+
+
+def _long_term_parts(runs: list[Run]) -> Scores:
+    (run,) = runs
+    precision, recall = metrics.long_term_curves(*_track(run))
+    return {
+        "precision_by_confidence": precision.tolist(),
+        "recall_by_confidence": recall.tolist(),
+        "weights": {"reported_while_absent": int((~metrics.present(run.labels)).sum())},
     }
 
 
@@ -149,12 +193,17 @@ def _score_reset(sequences: list[list[ResetRun]]) -> Scores:
     }
 
 
+def _reset_parts(runs: list[ResetRun]) -> Scores:
+    return {"weights": {"accuracy": len(runs[0].labels)}}
+
+
 PROTOCOLS = {
     "ope": Protocol("OTB one pass", _one_pass, _score_accuracy),
+    "runs": Protocol("Runs forwards and backwards", _both_ways, _score_both_ways),
     "tre": Protocol("OTB temporal robustness", _temporal, _score_accuracy),
     "sre": Protocol("OTB spatial robustness", _spatial, _score_accuracy),
-    "reset": Protocol("VOT reset", _reset, _score_reset),
+    "reset": Protocol("VOT reset", _reset, _score_reset, _reset_parts),
     "cover": Protocol("Cover test", _cover, _score_cover),
-    "long-term": Protocol("VOT long-term", _long_term, _score_long_term),
+    "long-term": Protocol("VOT long-term", _long_term, _score_long_term, _long_term_parts),
     "late-detector": Protocol("Late detector", _late, _score_accuracy),
 }

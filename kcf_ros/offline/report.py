@@ -8,11 +8,13 @@ from typing import Any
 from kcf_ros.footage.kinds import PLOT
 from kcf_ros.footage.output import whole_file
 from kcf_ros.offline.bench import TITLES
+from kcf_ros.offline.bootstrap import LEVEL, MIN_SEQUENCES
+from kcf_ros.offline.compare import Difference
 from kcf_ros.offline.metrics import ERROR_THRESHOLDS, OVERLAP_THRESHOLDS
 from kcf_ros.offline.peers import PEERS
 from kcf_ros.text import printable
 
-_COLUMNS = {
+COLUMNS = {
     "auc": ("AUC", ".3f"),
     "precision_20px": ("P@20", ".3f"),
     "mean_iou": ("IoU", ".3f"),
@@ -24,11 +26,12 @@ _COLUMNS = {
     "init_ms": ("init ms", ".1f"),
     "speed_ratio": ("x OpenCV KCF", ".2f"),
     "accuracy": ("accuracy", ".3f"),
-    "failures": ("failures", "d"),
+    "failures": ("failures", ".0f"),
     "dropout": ("dropout", ".3f"),
     "phantom": ("phantom", ".3f"),
     "worst_phantom": ("worst variant", ".3f"),
     "idf1": ("IDF1", ".3f"),
+    "missed": ("missed", ".3f"),
     "wrong": ("wrong", ".3f"),
     "held": ("held", ".3f"),
     "held_at_end": ("held at the end", ".3f"),
@@ -54,17 +57,46 @@ def tables(report: dict[str, Any], per_sequence: bool) -> str:
 
 
 def _table(rows: list[tuple[str, dict[str, Any]]]) -> str:
-    keys = [key for key in _COLUMNS if any(key in scores for _, scores in rows)]
-    lines = [["", *(_COLUMNS[key][0] for key in keys)]]
+    keys = [key for key in COLUMNS if any(key in scores for _, scores in rows)]
+    lines = [["", *(COLUMNS[key][0] for key in keys)]]
     for name, scores in rows:
         cells = (
-            "-" if scores.get(key) is None else format(scores[key], _COLUMNS[key][1])
-            for key in keys
+            "-" if scores.get(key) is None else format(scores[key], COLUMNS[key][1]) for key in keys
         )
         lines.append([printable(name), *cells])
+    return _aligned(lines)
+
+
+def difference_tables(differences: dict[str, list[Difference]], earlier: str) -> str:
+    """`earlier` names the report that they are measured from."""
+    header = ["", "score", "sequences", "earlier", "now", "difference", f"{LEVEL:.0%} interval", ""]
+    parts = []
+    for protocol, own in differences.items():
+        own = sorted(own, key=lambda each: list(COLUMNS).index(each.score))
+        if own:
+            table = _aligned([header, *map(_difference_line, own)])
+            parts.append(f"{TITLES[protocol]}, against {printable(earlier)}\n{table}")
+    return "\n\n".join(parts) or f"No score is shared with {printable(earlier)}."
+
+
+def _difference_line(difference: Difference) -> list[str]:
+    tracker, score, sequences, earlier, now, interval = difference
+    title, style = COLUMNS[score]
+    line = [printable(tracker), title, str(sequences)]
+    if earlier is None or now is None:
+        return [*line, "-", "-", "-", "-", "needs the same sequences"]
+    line += [f"{earlier:{style}}", f"{now:{style}}", f"{now - earlier:+{style}}"]
+    if interval is None:
+        return [*line, "-", "too few sequences" if sequences < MIN_SEQUENCES else "no interval"]
+    low, high = interval
+    side = "above zero" if low > 0 else "below zero" if high < 0 else "holds zero"
+    return [*line, f"{low:+{style}} to {high:+{style}}", side]
+
+
+def _aligned(lines: list[list[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return "\n".join(
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]).rstrip()
         for line in lines
     )
 

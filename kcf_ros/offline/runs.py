@@ -18,6 +18,7 @@ from kcf_ros.core.tracker import Tracker
 from kcf_ros.offline.peers import Peer
 
 COVER_FRAMES = 30
+_MIN_START_SIDE = 2  # pixels of a label that must be in the frame
 
 
 class Contender(NamedTuple):
@@ -37,9 +38,10 @@ class Recording:
     def __init__(self, labels: np.ndarray, start: int, stop: int | None = None) -> None:
         self.start, self.labels = start, labels[start:stop]
         count = len(self.labels)
-        self.boxes = np.full((count, 4), np.nan)
-        self.reported = np.zeros(count, bool)
-        self.confidence, self.seconds = np.zeros(count), np.zeros(count)
+        self.boxes: np.ndarray = np.full((count, 4), np.nan)
+        self.reported: np.ndarray = np.zeros(count, bool)
+        self.confidence: np.ndarray = np.zeros(count)
+        self.seconds: np.ndarray = np.zeros(count)
 
     def feed(self, number: int, image: np.ndarray, rate: float) -> None:
         if 0 <= number - self.start < len(self.labels):
@@ -86,6 +88,34 @@ class Run(Recording):
         self.boxes[index] = Box(*self.boxes[index]).resized(1 / self._scale, 1 / self._scale)
 
 
+class BackwardRun(Run):
+    """Goes back in time from frame `last`, and must be fed in that order."""
+
+    def __init__(self, tracker: Tracker | Peer, labels: np.ndarray, last: int, length: int) -> None:
+        super().__init__(tracker, labels[last::-1], 0, length)
+        self.last = last
+
+    def needs(self, number: int) -> bool:
+        return 0 <= self.last - number < len(self.labels)
+
+    def feed(self, number: int, image: np.ndarray, rate: float) -> None:
+        if number == self.last and self.needs(number):
+            self._box = Box(*self.labels[0].tolist())
+            if not _can_start(self._box, image):  # A last label may have all but left the frame.
+                self._drop_first()
+        super().feed(self.last - number, image, rate)
+
+    def _drop_first(self) -> None:
+        self.last -= 1
+        self.labels, self.boxes, self.reported = self.labels[1:], self.boxes[1:], self.reported[1:]
+        self.confidence, self.seconds = self.confidence[1:], self.seconds[1:]
+
+
+def _can_start(label: Box, image: np.ndarray) -> bool:
+    shown = label.intersection(Frame(image).bounds)
+    return not np.isnan(label.x) and min(shown.width, shown.height) >= _MIN_START_SIDE
+
+
 class CoverRun(Run):
     """The target is in view, then covered, then in view again."""
 
@@ -122,8 +152,7 @@ class ResetRun(Recording):
         label = Box(*self.labels[index])
         is_present = not np.isnan(label.x)
         if self._started_at is None:
-            shown = label.intersection(Frame(image).bounds)
-            if index >= self._resume_at and is_present and min(shown.width, shown.height) >= 2:
+            if index >= self._resume_at and _can_start(label, image):
                 self._tracker.init(image, label, stamp)
                 self._started_at = index
             return
