@@ -22,6 +22,10 @@
     ## `rectified` or `undistorted` in its name as rectified. (auto, raw, rectified)
     # image_geometry: auto
 
+    ## The frames' horizontal field of view in degrees, which stands in for a missing calibration; 0
+    ## is none. A calibration on `camera_info` beats it. (0 to 170)
+    # field_of_view: 0.0
+
     ## Seconds of wall time without a fresh frame before the target is reported gone. A slow camera
     ## gets 2.5 of its own periods. (0.1 to 3600)
     # stall_timeout: 1.0

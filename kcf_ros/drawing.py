@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
@@ -11,6 +12,12 @@ from kcf_ros.core.fusion.detections import Detection
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.result import Result, State, Target
+from kcf_ros.messages.debug_view import view_zoom
+from kcf_ros.messages.stamps import seconds
+
+if TYPE_CHECKING:
+    from kcf_ros.core.fusion.multi_tracker import MultiTracker
+    from kcf_ros.messages.pipeline import Answer
 
 Colour = tuple[int, int, int]
 
@@ -21,16 +28,25 @@ STATE_COLOURS = {
 }
 _DETECTOR, _WHITE = (255, 200, 80), (255, 255, 255)
 _PEAK = (0, 0, 255)  # stands out on every colour of the map
-_BYSTANDER_OPACITY = 0.5
+_BYSTANDER = (200, 200, 200)
+_CORNER_SHARE = 0.2  # of a bystander's shorter side, for which each corner is drawn
+_TINT_OPACITY = 0.25  # of the fill that marks a detection as something to click
 _DASH = 5  # pixels
-_MIN_SIDE = 320
-_RESPONSE_SIDE = 176
+_RESPONSE_SIDE = 176  # pixels
 
 
-def view_zoom(frame: Frame, max_side: int) -> float:
-    """Debug image pixels for each frame pixel. Tiny frames are enlarged to fit the text."""
-    side = max(frame.width, frame.height)
-    return min(max(side, _MIN_SIDE), max_side) / side
+def draw_answer(answer: Answer, tracker: MultiTracker, max_side: int) -> np.ndarray:
+    """Draw the debug image of the frame that a pipeline has just answered."""
+    return draw_targets(
+        answer.frame,
+        answer.targets,
+        tracker.detections,
+        max_side,
+        tracker.bystanders,
+        stamp=seconds(answer.header),
+        detections_age=tracker.detections_age,
+        ranges=answer.ranges,
+    )
 
 
 def draw_targets(
@@ -42,8 +58,13 @@ def draw_targets(
     *,
     stamp: float | None = None,
     detections_age: float = 0.0,
+    ranges: Mapping[str, float] | None = None,
 ) -> np.ndarray:
-    """`detections_age` is the seconds by which the detections' frame is older than this one."""
+    """Draw the targets on a frame, with the detections that a click picks and the bystanders.
+
+    `detections_age` is the seconds by which the detections' frame is older than this one, and
+    `ranges` has the targets' distances in metres, by id.
+    """
     zoom = view_zoom(frame, max_side)
     size = max(round(frame.width * zoom), 1), max(round(frame.height * zoom), 1)
     image = frame.sample(frame.bounds, *size)
@@ -55,16 +76,11 @@ def draw_targets(
             image, (x, y), (x + width, y + height), colour, max(round(thickness * unit), 1)
         )
 
-    if bystanders:
-        plain = image.copy()
-        for box in bystanders:
-            outline(box, _WHITE, 1)
-        cv2.addWeighted(image, _BYSTANDER_OPACITY, plain, 1 - _BYSTANDER_OPACITY, 0, image)
+    for box in bystanders:
+        _draw_corners(image, box.zoomed(zoom, zoom), round(unit))
     for detection in detections:
-        if detections_age > 0:
-            _dash(image, detection.box.zoomed(zoom, zoom), _DETECTOR)
-        else:
-            outline(detection.box, _DETECTOR, 1)
+        box = detection.box.zoomed(zoom, zoom)
+        _draw_detection(image, box, round(2 * unit), is_dashed=detections_age > 0)
     taken, names = [], []
     for target in targets:
         result, colour = target.result, STATE_COLOURS[target.result.state]
@@ -80,7 +96,10 @@ def draw_targets(
         outline(result.box, colour, 2)
         taken.append(result.box.zoomed(zoom, zoom))
         name = f"{target.id:.12} {target.class_id:.16}".strip()
-        names.append((f"{name}: {result.confidence:.2f}", colour, result.box))
+        text = f"{name}: {result.confidence:.2f}"
+        if ranges and target.id in ranges and result.state is State.TRACKING:
+            text += f" at {ranges[target.id]:.2f} m"
+        names.append((text, colour, result.box))
     notes = [("IDLE", _WHITE)]
     if targets:
         first = targets[0].result
@@ -125,17 +144,27 @@ def side_by_side(view: np.ndarray, response: np.ndarray) -> np.ndarray:
     return np.hstack((view, cv2.resize(response, (len(view), len(view)))))
 
 
-def _dash(image: np.ndarray, box: Box, colour: Colour) -> None:
-    rows, columns = image.shape[:2]
-    shown = box.intersection(Box(0, 0, columns - 1, rows - 1))
-    if not shown.area:
-        return
-    left, top, right, bottom = map(
-        int, (shown.x, shown.y, shown.x + shown.width, shown.y + shown.height)
-    )
-    for phase in range(_DASH):
-        image[[top, bottom], left + phase : right : 2 * _DASH] = colour
-        image[top + phase : bottom : 2 * _DASH, [left, right]] = colour
+def _draw_corners(image: np.ndarray, box: Box, thickness: int) -> None:
+    arm = _CORNER_SHARE * min(box.width, box.height)
+    corners = [
+        [(x + across, y), (x, y), (x, y + down)]
+        for x, across in ((box.x, arm), (box.x + box.width, -arm))
+        for y, down in ((box.y, arm), (box.y + box.height, -arm))
+    ]
+    cv2.polylines(image, [*np.round(corners).astype(np.int32)], False, _BYSTANDER, thickness)
+
+
+def _draw_detection(image: np.ndarray, box: Box, thickness: int, *, is_dashed: bool) -> None:
+    x, y, width, height = map(round, box.intersection(Box(0, 0, image.shape[1], image.shape[0])))
+    part = image[y : y + height, x : x + width]
+    if (inside := part[thickness:-thickness, thickness:-thickness]).size:
+        tint = np.column_stack(
+            (np.eye(3) * (1 - _TINT_OPACITY), np.multiply(_DETECTOR, _TINT_OPACITY))
+        )
+        inside[:] = cv2.transform(inside, tint)
+    for lines in (part, part[thickness:-thickness].swapaxes(0, 1)):  # rows, then columns
+        is_drawn = np.arange(lines.shape[1]) % (2 * _DASH) < (_DASH if is_dashed else 2 * _DASH)
+        lines[:thickness, is_drawn] = lines[-thickness:, is_drawn] = _DETECTOR
 
 
 def _label(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -50,6 +51,12 @@ class NodeConfig(Group):
         "`rect`, `rectified` or `undistorted` in its name as rectified.",
         choices=("auto", "raw", "rectified"),
     )
+    field_of_view: float = setting(
+        0.0,
+        "The frames' horizontal field of view in degrees, which stands in for a missing "
+        "calibration; 0 is none. A calibration on `camera_info` beats it.",
+        (0, 170),
+    )
     stall_timeout: float = setting(
         1.0,
         "Seconds of wall time without a fresh frame before the target is reported gone. A slow "
@@ -90,7 +97,7 @@ class Parameters(NamedTuple):
 
 def parameter_warnings(explicit: Mapping[str, Any]) -> list[str]:
     """What to tell the user about values that load, but may not do what was meant."""
-    return [*_unknown_names(explicit), *_low_confidences(explicit)]
+    return [*_unknown_names(explicit), *_low_confidences(explicit), *_radians(explicit)]
 
 
 def _unknown_names(explicit: Mapping[str, Any]) -> list[str]:
@@ -100,6 +107,16 @@ def _unknown_names(explicit: Mapping[str, Any]) -> list[str]:
         unknown_name(name, known, "parameter")
         for name in explicit
         if name not in known and not name.startswith(OF_ROS)
+    ]
+
+
+def _radians(explicit: Mapping[str, Any]) -> list[str]:
+    """ROS has angles in radians elsewhere, and hardly a lens is this narrow."""
+    value = explicit.get("field_of_view")
+    if not (isinstance(value, int | float) and 0 < value < math.pi):
+        return []
+    return [
+        f"field_of_view is {value:g} degrees; if you meant radians, write {math.degrees(value):.0f}"
     ]
 
 

@@ -6,6 +6,7 @@ import struct
 
 import cv2
 import numpy as np
+from depth_support import compress_depth
 from rosbags import rosbag1, rosbag2, typesys
 
 from kcf_ros import Box
@@ -39,7 +40,10 @@ class Recorder:
             mode = rosbag2.CompressionMode[compression]
             self._writer.set_compression(mode, rosbag2.CompressionFormat.ZSTD)
         for kind, text in definitions.items():
-            self.store.register(typesys.get_types_from_msg(text, kind))
+            self.define(kind, text)
+
+    def define(self, kind, text):
+        self.store.register(typesys.get_types_from_msg(text, kind))
 
     def __enter__(self):
         self._writer.open()
@@ -80,6 +84,15 @@ class Recorder:
             data = image.ravel().view(np.uint8)
             fields = {"encoding": encoding, "data": data, **shape, **header}
             self.write(topic, "sensor_msgs/Image", time, **fields)
+
+    def depth(self, time, millimetres, form="raw", topic="/depth/image", **header):
+        """`form` is `raw`, or the `format` of a compressed image."""
+        if form == "raw":
+            self.image(time, millimetres, topic, "16UC1", **header)
+        else:
+            fields = {"format": form, "data": compress_depth(millimetres, form), **header}
+            topic += "/compressedDepth" if "compressedDepth" in form else "/compressed"
+            self.write(topic, "sensor_msgs/CompressedImage", time, **fields)
 
     def detection(self, time, stamp, box, name="7", topic="/detections", package="vision_msgs"):
         guess = {"class_id": name, "score": 0.9}

@@ -42,3 +42,28 @@ def test_the_stamp_is_shown_and_a_late_detection_is_dashed():
     assert (draw(stamp=1.0) != draw(stamp=2.0)).any()
     assert (draw()[100, 100:160] != 90).all()
     assert (draw(detections_age=0.3)[100, 100:160] != 90).mean() == 0.5
+
+
+def test_a_detection_is_filled_and_a_bystander_has_only_corners():
+    clickable, other = Box(40, 100, 60, 60), Box(200, 100, 60, 60)
+    image = draw_targets(GREY, [], [Detection(clickable)], 320, [other])
+    blue, _, red = image[130, 70].tolist()
+    assert blue > red + 30
+    assert (image[100, 200] != 90).all() and (image[115:145, 195:265] == 90).all()
+
+
+@pytest.mark.parametrize(
+    "box", [(-30, -30, 60, 60), (300, 230, 60, 60), (400, 0, 9, 9), (5, 5, 1, 1)]
+)
+def test_a_detection_at_the_edge_is_drawn_only_where_it_is(box):
+    changed = draw_targets(GREY, [], [Detection(Box(*box))], 320) != draw_targets(GREY, [], [], 320)
+    x, y, width, height = box
+    changed[max(y, 0) : y + height, max(x, 0) : x + width] = False
+    assert not changed.any()
+
+
+@pytest.mark.parametrize("state", State)
+def test_only_a_tracked_target_shows_its_distance(state):
+    targets = [Target("1", "", Result(Box(90, 90, 48, 56), state, 0.9, 9.0, np.zeros((1, 1))))]
+    near, far = (draw_targets(GREY, targets, [], 320, ranges={"1": metres}) for metres in (1, 2))
+    assert (near != far).any() == (state is State.TRACKING)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import contextlib
 import errno
 import re
-from collections.abc import Callable, Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from kcf_ros.footage.definitions import DEFINITIONS
+from kcf_ros.footage.images import list_files
 
 _UNSUPPORTED = re.compile("not supported|unsupported", re.IGNORECASE)
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -30,38 +32,52 @@ class Record(NamedTuple):
 
 
 class Bag:
-    """Only the types that are read are parsed, so that no other topic can spoil a bag."""
+    """Only the types that are read are parsed, so that no other topic can spoil a bag.
 
-    def __init__(self, path: Path, reader: Any) -> None:
-        self.path, self._reader = path, reader
-        self.start: float = reader.start_time * 1e-9  # seconds on the recorder's clock
-        self.duration: float = reader.duration * 1e-9
+    A bag that is cut short or damaged is read up to that place, and `damage` then says so.
+    """
+
+    def __init__(self, path: Path, readers: Sequence[Any], damage: str | None = None) -> None:
+        """`readers` are those of the recording's consecutive parts."""
+        self.path, self.damage = path, damage
+        self._readers = [
+            reader for reader in readers if any(each.msgcount for each in reader.connections)
+        ]
+        self._start_time = min((reader.start_time for reader in self._readers), default=0)
+        end_time = max((reader.end_time for reader in self._readers), default=0)
+        self.start: float = self._start_time * 1e-9  # seconds on the recorder's clock
+        self.duration: float = (end_time - self._start_time) * 1e-9
         self.files = [*path.iterdir()] if path.is_dir() else [path]
-        # ROS 1 has a connection for each publisher.
-        groups: dict[tuple[str, str], list[Any]] = {}
-        for connection in reader.connections:
-            groups.setdefault((connection.topic, connection.msgtype), []).append(connection)
-        self._connections = {
-            Topic(*key, sum(each.msgcount for each in group)): group
-            for key, group in groups.items()
-        }
-        self.topics = sorted(self._connections)
+        sizes: Counter[tuple[str, str]] = Counter()
+        for reader in self._readers:
+            for connection in reader.connections:  # ROS 1 has one for each publisher.
+                sizes[connection.topic, connection.msgtype] += connection.msgcount
+        self.topics = sorted(Topic(*key, size) for key, size in sizes.items())
 
     def first(self, topic: Topic) -> Any:
-        return next(self.read([topic])).message
+        for record in self.read([topic]):
+            return record.message
+        raise ValueError(self.damage)
 
     def read(self, topics: Collection[Topic]) -> Iterator[Record]:
-        """In the order in which they were recorded."""
-        chosen = [(each, topic) for topic in topics for each in self._connections[topic]]
-        sources = {each.id: (topic, self._decoder(each)) for each, topic in chosen}
-        count, start = 0, self._reader.start_time
-        with _explained(f"{self.path} is damaged", f"{self.path} can't be read"):
-            for connection, time, data in self._reader.messages([each for each, _ in chosen]):
-                topic, decode = sources[connection.id]
-                count += 1
-                yield Record(topic, (time - start) * 1e-9, decode(data))
-        if count < (stated := sum(topic.size for topic in topics)):
-            raise ValueError(f"{self.path} is cut short: {count} of {stated} messages are there")
+        """Yield the topics' messages in the order in which they were recorded."""
+        wanted, count = {(topic.name, topic.kind): topic for topic in topics}, 0
+        for reader in self._readers:
+            chosen = [each for each in reader.connections if (each.topic, each.msgtype) in wanted]
+            decoders = {each.id: self._decoder(each) for each in chosen}
+            for connection, time, data in self._messages(reader, chosen):
+                topic, count = wanted[connection.topic, connection.msgtype], count + 1
+                yield Record(topic, (time - self._start_time) * 1e-9, decoders[connection.id](data))
+        if count < (stated := sum(topic.size for topic in topics)) and not self.damage:
+            self.damage = f"{self.path} is cut short: {count} of {stated} messages are there"
+
+    def _messages(self, reader: Any, connections: list[Any]) -> Iterator[tuple[Any, int, bytes]]:
+        try:
+            with _explained(f"{self.path} is damaged", f"{self.path} can't be read"):
+                if connections:  # To `rosbags`, none means all.
+                    yield from reader.messages(connections)
+        except _BagError as error:
+            self.damage = str(error)
 
     def _decoder(self, connection: Any) -> Callable[[bytes], Any]:
         from kcf_ros.footage.storage import decompressed
@@ -85,29 +101,61 @@ class Bag:
 
 @contextlib.contextmanager
 def open_bag(path: Path) -> Iterator[Bag]:
-    """A ROS 2 bag's folder, one of its files, or a ROS 1 bag."""
-    try:
-        from rosbags import rosbag1
-
-        from kcf_ros.footage.storage import Ros2Reader
-    except ImportError as error:
-        raise ValueError(f"a bag needs `rosbags` 0.11, the `bags` extra ({error})") from None
+    """Open a ROS 2 bag's folder, one of its files, or a ROS 1 bag."""
     path = path.parent if path.name == "metadata.yaml" else path
+    _check_path(path)
+    with contextlib.ExitStack() as stack:
+        with _explained(f"{path} is cut short, damaged or no bag", f"{path} can't be read"):
+            readers, damage = _choose_readers(path)
+            for reader in readers:
+                reader.open()
+                stack.callback(reader.close)
+        bag = Bag(path, readers, damage)
+        if damage and not bag.topics:
+            raise ValueError(f"{damage}, and holds no whole message")
+        yield bag
+
+
+def _check_path(path: Path) -> None:
     if not path.exists():
         raise ValueError(f"{path}: no such file or folder")
-    if path.is_dir() and not (path / "metadata.yaml").is_file():
-        raise ValueError(
-            f"{path} has no metadata.yaml; if the recording was cut short, run `ros2 bag reindex`"
-        )
+    if path.is_dir() and not _has_metadata(path):
+        if any(path.glob("*.zstd")):
+            raise ValueError(f"{path} has no metadata.yaml; unpack its files with `unzstd --rm`")
+        if not list_files(path, {".mcap"}):
+            raise ValueError(
+                f"{path} has no metadata.yaml; "
+                "if the recording was cut short, run `ros2 bag reindex`"
+            )
     if path.is_file() and path.suffix == ".zstd":
         raise ValueError(f"{path} is compressed; give its bag's folder, or unpack it with `unzstd`")
     if not path.is_dir() and not (path.is_file() and path.suffix in (".mcap", ".db3", ".bag")):
         raise ValueError(f"{path}: expected a bag's folder, or a .mcap, .db3 or .bag file")
-    with _explained(f"{path} is cut short, damaged or no bag", f"{path} can't be read"):
-        reader: Any = rosbag1.Reader(path) if _is_ros1(path) else Ros2Reader(path)
-        reader.open()
-    with contextlib.closing(reader):
-        yield Bag(path, reader)
+
+
+def _has_metadata(folder: Path) -> bool:
+    path = folder / "metadata.yaml"
+    return path.is_file() and path.stat().st_size > 0
+
+
+def _choose_readers(path: Path) -> tuple[list[Any], str | None]:
+    """Return a reader for each part of a bag up to the first cut, and the words for that cut."""
+    try:
+        from rosbags import rosbag1
+
+        from kcf_ros.footage.cut_mcap import CutMcapReader, is_cut
+        from kcf_ros.footage.storage import Ros2Reader
+    except ImportError as error:
+        raise _BagError(f"a bag needs `rosbags` 0.11, the `bags` extra ({error})") from None
+    if _is_ros1(path):
+        return [rosbag1.Reader(path)], None
+    parts = list_files(path, {".mcap"}) if path.is_dir() else (path,)
+    for index, part in enumerate(parts):
+        if part.suffix == ".mcap" and is_cut(part):
+            return [*map(Ros2Reader, parts[:index]), CutMcapReader(part)], f"{part} is cut short"
+    if path.is_dir() and not _has_metadata(path):  # A recorder writes that as it closes the bag.
+        return [*map(Ros2Reader, parts)], f"{path} has no metadata.yaml, so it may be cut short"
+    return [Ros2Reader(path)], None
 
 
 class _BagError(ValueError):
@@ -134,6 +182,7 @@ def _is_ros1(path: Path) -> bool:
     return path.suffix == ".bag" and path.is_file()
 
 
+@cache
 def _store(kind: str, text: str, language: str) -> Any:
     from rosbags import typesys
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from kcf_ros.footage.decoding import decode_image, read_header
+from kcf_ros.decoding import decode_image, read_header
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp"}
 _WHOLE = re.compile(r"(\d+)")

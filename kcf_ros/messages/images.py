@@ -13,9 +13,8 @@ import numpy as np
 from kcf_ros.core.geometry.depth import Depth
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame, check_frame_size, resample
-from kcf_ros.footage.decoding import decode_image, read_header
-
-MAX_DECODED_PIXELS = 40_000_000  # 8K has 33 million
+from kcf_ros.decoding import check_decoded_size, decode_image, read_header
+from kcf_ros.messages.compressed_depth import decode_depth
 
 _CHANNELS = {"mono": 1, "bgr": 3, "rgb": 3, "bgra": 4, "rgba": 4}
 _METRES = {"16UC1": 0.001, "mono16": 0.001, "32FC1": 1.0}
@@ -114,6 +113,10 @@ def to_frame(message: Any) -> Frame:
 
 
 def to_depth(message: Any) -> Depth:
+    """Read an `Image` or a `CompressedImage` of depth, or raise a ValueError with the cause."""
+    if hasattr(message, "format"):
+        values, encoding = decode_depth(message)
+        return Depth(values, _METRES[encoding], message.header.frame_id)
     if message.encoding not in _METRES:
         raise ValueError(f"encoding {message.encoding!r:.40} must be 16UC1 (mm) or 32FC1 (m)")
     return Depth(to_array(message), _METRES[message.encoding], message.header.frame_id)
@@ -183,8 +186,7 @@ def _decode(message: Any) -> Frame:
     header = read_header(data, ("JPEG", "PNG"))
     if header is None:
         raise ValueError(f"its data (format {message.format!r:.40}) is not a JPEG or PNG")
-    if header.width * header.height > MAX_DECODED_PIXELS:
-        raise ValueError(f"{header.width}x{header.height} is more than {MAX_DECODED_PIXELS} pixels")
+    check_decoded_size(header.width, header.height)
     pixels = decode_image(data, header, upright=False)  # camera_info is of the sensor's own rows
     # The format reads "<camera's encoding>; jpeg compressed <stored encoding>". A mosaic that was
     # stored as it came names no second encoding.

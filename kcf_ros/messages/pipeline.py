@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kcf_ros.core.fusion.detections import Detection, DetectorStatus
 from kcf_ros.core.fusion.lineup import Event
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
+from kcf_ros.core.geometry.camera import Camera
 from kcf_ros.core.geometry.following import Following
 from kcf_ros.core.geometry.locator import Fix, Locator, View
 from kcf_ros.core.geometry.no_pose import NoPose
 from kcf_ros.core.geometry.sensor import Sensor, are_different_frames
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.result import Target
-from kcf_ros.drawing import view_zoom
+from kcf_ros.faults import OnFault, contained
 from kcf_ros.messages.boxes import to_box, to_detection, to_detections
 from kcf_ros.messages.calibration import is_calibrated, is_rectified_topic, to_camera
+from kcf_ros.messages.debug_view import view_zoom
 from kcf_ros.messages.depth_monitor import DepthMonitor
 from kcf_ros.messages.images import to_depth, to_frame
 from kcf_ros.messages.repeats import RepeatedFrameError, Repeats
@@ -38,6 +41,7 @@ class Answer(NamedTuple):
     # None if the followed target has a pose. A frame that may yet get its depth image has the
     # outcome of the last that did.
     no_pose: NoPose | None
+    ranges: Mapping[str, float]  # metres by id, from the latest depth image, for display
 
 
 class Pipeline:
@@ -53,7 +57,7 @@ class Pipeline:
         parameters: Parameters,
         *,
         warn: Callable[[str], None],
-        on_fault: Callable[[str, Exception], None],
+        on_fault: OnFault,
         on_event: Callable[[Event], None] = lambda event: None,
         on_answer: Callable[[Answer], None] = lambda answer: None,
         on_late_fix: Callable[[Fix], None] = lambda fix: None,
@@ -65,7 +69,9 @@ class Pipeline:
             parameters.tracker, parameters.fusion, warn, on_fault, self._note_event
         )
         self.locator = Locator(parameters.node.depth_max_age)
-        self.camera_lack = "no camera_info has come"  # why, if the locator has no camera
+        self._calibration: Camera | None = None
+        self._why_uncalibrated = "no camera_info has come"
+        self._ranges: dict[str, float] = {}  # metres by id, at the last pair of frame and depth
         self.sensor: Sensor | None = None  # the newest frame's
         self.repeats = Repeats()  # of the frames
         self.detector_frame_id = ""
@@ -81,15 +87,23 @@ class Pipeline:
     def is_detector_required(self) -> bool:
         return self.parameters.fusion.detector.required
 
+    @property
+    def missing_calibration(self) -> str | None:
+        """Why there is no camera model, and how to get one; None if there is one."""
+        if self.locator.camera:
+            return None
+        return f"{self._why_uncalibrated}; calibrate the camera, or set field_of_view"
+
     def configure(self, parameters: Parameters) -> None:
         self.parameters = parameters
         self.tracker.configure(parameters.tracker, parameters.fusion)
         self.locator.pairing.max_gap = parameters.node.depth_max_age
+        self._choose_camera()
 
     @contextlib.contextmanager
     def reading(self, topic: str) -> Iterator[None]:
         """Around an input: a bad message costs a warning, and an unexpected error a fault."""
-        with self._contained(f"reading {topic}"):
+        with contained(f"reading {topic}", self._on_fault):
             try:
                 yield
             except (ValueError, MemoryError) as error:
@@ -104,19 +118,22 @@ class Pipeline:
             raise RepeatedFrameError(
                 "it repeats the last frame and its stamp; is the driver stuck?"
             )
-        self.sensor = Sensor(header.frame_id, frame.width, frame.height)
+        if (sensor := Sensor(header.frame_id, frame.width, frame.height)) != self.sensor:
+            self.sensor = sensor
+            self._choose_camera()
         # Whatever fails, the frame is answered, or consumers would keep the last box.
         targets: Sequence[Target] = []
         fix = None
         no_pose: NoPose | None = NoPose.NOT_TRACKING
-        with self._contained("tracking"):
+        with contained("tracking", self._on_fault):
             targets = self.tracker.answer(frame, seconds(header))
-        with self._contained("locating"):
+        with contained("locating", self._on_fault):
             fix = self._locate(header, targets)
             targets, no_pose = fix.view.targets, self._explain(fix)
-        answer = Answer(header, frame, targets, fix, no_pose)
+        ranges = {} if self.depth_monitor.is_pair_overdue else self._ranges
+        answer = Answer(header, frame, targets, fix, no_pose, ranges)
         self._on_answer(answer)
-        with self._contained("learning"):
+        with contained("learning", self._on_fault):
             self.tracker.learn()
         self._view_zoom = view_zoom(frame, self.parameters.node.debug.max_side)
         return answer
@@ -165,12 +182,15 @@ class Pipeline:
         geometry = self.parameters.node.image_geometry
         by_name = is_rectified_topic(image_topic)
         is_rectified = by_name if geometry == "auto" else geometry == "rectified"
-        self.locator.camera = None  # a stale calibration would give wrong bearings
-        self.camera_lack = "camera_info is not usable"
-        if is_calibrated(message, is_rectified):
-            self.locator.camera = to_camera(message, is_rectified)
-        else:
-            self.camera_lack = "camera_info says that the camera is not calibrated"
+        self._calibration = None  # A stale calibration would give wrong bearings.
+        self._why_uncalibrated = "camera_info is not usable"
+        try:
+            if is_calibrated(message, is_rectified):
+                self._calibration = to_camera(message, is_rectified)
+            else:
+                self._why_uncalibrated = "camera_info says that the camera is not calibrated"
+        finally:
+            self._choose_camera()
 
     def reset(self) -> None:
         """Drop all targets."""
@@ -182,13 +202,20 @@ class Pipeline:
         """The frames so far no longer hold, as after a stall. The targets are kept."""
         self.tracker.interrupt()
         self.locator.pairing.clear()  # a late depth image must not bring them a pose
-        self._outcome = None
+        self._outcome, self._ranges = None, {}
 
     def clean_up(self) -> None:
         """Drop all targets, and refuse clicks until there is a new picture to click on."""
         self.reset()
         self._view_zoom = self.sensor = None
         self.repeats, self.depth_monitor = Repeats(), DepthMonitor(self.tracker.history)
+
+    def _choose_camera(self) -> None:
+        """A calibration beats `field_of_view`, which needs the size of a frame."""
+        camera, degrees = self._calibration, self.parameters.node.field_of_view
+        if not camera and degrees and self.sensor:
+            camera = Camera.pinhole(self.sensor, math.radians(degrees))
+        self.locator.camera = camera
 
     def _locate(self, header: Any, targets: Sequence[Target]) -> Fix:
         moment, silence = self.tracker.history.newest, self.parameters.fusion.detector.patience
@@ -210,6 +237,7 @@ class Pipeline:
             self.tracker.cover(id)
         for id in fix.uncovered:
             self.tracker.uncover(id)
+        self._ranges = fix.ranges
         followed = fix.view.followed
         self.depth_monitor.note_pair(followed.result.box if followed else None)
         self._outcome = (followed.id, fix.causes.get(followed.id)) if followed else None
@@ -248,15 +276,9 @@ class Pipeline:
     def _note_event(self, event: Event) -> None:
         if event.kind in ("picked", "started"):  # perhaps under an id that was in use
             self.locator.forget(event.id)
+            self._ranges = {id: metres for id, metres in self._ranges.items() if id != event.id}
         if event.kind == "picked":
             self._following.pick(event.id, self.tracker.history.clock)
             self._outcome = None
             self.depth_monitor.forget_target()
         self._on_event(event)
-
-    @contextlib.contextmanager
-    def _contained(self, part: str) -> Iterator[None]:
-        try:
-            yield
-        except Exception as error:
-            self._on_fault(part, error)

@@ -36,7 +36,13 @@ from kcf_ros.text import printable
 Named = TypeVar("Named")
 
 _REPORT = beginning_with("a report", r'\{\s*"format":\s*\d+,\s*"machine"')
-_MESSAGE_SETTINGS = ("stall_timeout", "depth_max_age", "image_geometry", "debug.click_size")
+_MESSAGE_SETTINGS = (
+    "stall_timeout",
+    "depth_max_age",
+    "image_geometry",
+    "field_of_view",
+    "debug.click_size",
+)
 
 
 def main() -> int:

@@ -16,12 +16,11 @@ from tqdm import tqdm
 
 from kcf_ros.core.clock import NOMINAL_RATE
 from kcf_ros.core.fusion.lineup import Event
-from kcf_ros.core.fusion.multi_tracker import MultiTracker
+from kcf_ros.core.geometry.locator import Fix
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.result import State
-from kcf_ros.drawing import draw_targets
+from kcf_ros.drawing import draw_answer
 from kcf_ros.footage.bag import Bag, Record, Topic, open_bag
-from kcf_ros.footage.kinds import PLOT, beginning_with, of_lines
+from kcf_ros.footage.kinds import PLOT, of_lines
 from kcf_ros.footage.labels import parse_box
 from kcf_ros.footage.output import (
     VIDEO_SIDE,
@@ -36,13 +35,12 @@ from kcf_ros.messages.pipeline import Answer, Pipeline
 from kcf_ros.messages.stamps import seconds
 from kcf_ros.messages.watchdog import Watchdog
 from kcf_ros.offline.lookahead import decode_ahead
+from kcf_ros.offline.table import COLUMNS, TABLE, FrameQueue, FrameRecord
 from kcf_ros.offline.timeline import Timeline
 from kcf_ros.offline.topics import INPUTS, ResetLog, choose_topics
 from kcf_ros.parameters import Parameters
-from kcf_ros.text import cell, printable, without_values
+from kcf_ros.text import printable, without_values
 
-COLUMNS = ("stamp", "id", "class", "state", "x", "y", "w", "h", "confidence")
-_TABLE = beginning_with("a replay's table", "stamp,id,class,state,x,y,w,h,confidence")
 _EVENTS = of_lines("a list of events", r"target .* at stamp -?[\d.]+: .*")
 _RATE_FRAMES = 100  # those that the video's rate is taken from
 _VIDEO_RATES = (1.0, 120.0)  # the lowest and the highest, in frames a second
@@ -60,6 +58,7 @@ class Player:
         methods: dict[Topic, str],
         resets: ResetLog,
         on_event: Callable[[float, Event], None],
+        on_late_fix: Callable[[Fix], None],
     ) -> None:
         self._methods, self._resets, self._camera = methods, resets, next(iter(methods))
         self._time = 0.0
@@ -71,6 +70,7 @@ class Player:
             warn=self._warn,
             on_fault=self._note_fault,
             on_event=lambda event: on_event(self._time, event),
+            on_late_fix=on_late_fix,
         )
 
     def feed(self, record: Record) -> Answer | None:
@@ -136,14 +136,21 @@ def replay(arguments: Namespace, parameters: Parameters) -> None:
             check_replaceable(arguments.plot, PLOT)
         asked = {option: getattr(arguments, option.replace("-", "_")) for option in INPUTS}
         methods = choose_topics(bag, asked, _note)
-        camera, timeline = next(iter(methods)), Timeline(bag.duration)
+        camera, timeline = next(iter(methods)), Timeline(bag.duration, parameters.tracker.loss)
         # The video is closed last, so that its failure doesn't cost the rest.
         record = arguments.video and stack.enter_context(
             video_file(arguments.video, _frame_rate(bag, camera))
         )
         tables = stack.enter_context(contextlib.ExitStack())
-        output = tables.enter_context(text_file(outputs[0], _TABLE)) if outputs[0] else sys.stdout
+        output = tables.enter_context(text_file(outputs[0], TABLE)) if outputs[0] else sys.stdout
         events = tables.enter_context(text_file(outputs[1], _EVENTS)) if outputs[1] else None
+
+        writer = csv.writer(output, lineterminator="\n")
+
+        def write_frame(frame: FrameRecord) -> None:
+            writer.writerows(frame.rows())
+            if arguments.plot:
+                timeline.add_frame(frame)
 
         def note_event(time: float, event: Event) -> None:
             if arguments.plot:
@@ -154,8 +161,10 @@ def replay(arguments: Namespace, parameters: Parameters) -> None:
                 _say(event_line(event))
 
         _note(", ".join(f"{method} {topic.name}" for topic, method in methods.items()))
-        player = Player(parameters, methods, ResetLog(arguments.node, bag.start, _note), note_event)
-        tracker, writer = player.pipeline.tracker, csv.writer(output, lineterminator="\n")
+        queue = FrameQueue(write_frame, has_depth="depth" in methods.values())
+        resets = ResetLog(arguments.node, bag.start, _note)
+        player = Player(parameters, methods, resets, note_event, queue.add_late_fix)
+        pipeline, tracker = player.pipeline, player.pipeline.tracker
         writer.writerow(COLUMNS)
         is_hidden = True if output.isatty() else None  # a bar would tear the rows
         progress = tqdm(total=camera.size, unit="frame", leave=False, disable=is_hidden)
@@ -163,27 +172,36 @@ def replay(arguments: Namespace, parameters: Parameters) -> None:
         frames = tracked = 0
         for time, answer in _answers(bag, methods, player):
             frames, tracked = frames + 1, tracked + bool(answer.targets)
-            writer.writerows(_rows(answer))
-            if arguments.plot:
-                timeline.add_frame(time, tracker.history.period, answer.targets)
+            last = queue.add(time, tracker.history.period, answer, pipeline.locator)
             if record:
-                record(_draw(answer, tracker))
+                record(draw_answer(answer, tracker, VIDEO_SIDE))
             if box and _is_due(arguments, time, answer):
                 tracker.pick(box)
                 box = None
             progress.update()
+        queue.flush()
         player.sum_up()
         _check_end(bag, camera, frames, box)
         if not tracked:
             _note(f"no frame had a target; {_why_no_target(arguments, methods, parameters)}")
+        elif pipeline.missing_calibration:
+            _note(f"no angles or positions: {pipeline.missing_calibration} in --params")
         output.flush()
         tables.close()
         if arguments.plot:
-            timeline.save(arguments.plot, bag.path.resolve().name)
+            timeline.save(
+                arguments.plot, bag.path.resolve().name + " (cut short)" * bool(bag.damage)
+            )
+    if bag.damage:  # This comes last, because an error would discard the outputs.
+        raise ValueError(
+            f"{bag.damage}; the outputs end with frame {frames}, {last.time:.2f} s into the bag, "
+            f"at stamp {last.stamp}"
+        )
 
 
 def _answers(bag: Bag, methods: dict[Topic, str], player: Player) -> Iterator[tuple[float, Answer]]:
-    for record in decode_ahead(bag.read(methods), next(iter(methods))):
+    depth = next((topic for topic, method in methods.items() if method == "depth"), None)
+    for record in decode_ahead(bag.read(methods), next(iter(methods)), depth):
         if answer := player.feed(record):
             yield record.time, answer
 
@@ -219,29 +237,13 @@ def _is_due(arguments: Namespace, time: float, answer: Answer) -> bool:
 
 
 def _check_end(bag: Bag, camera: Topic, frames: int, unpicked: Box | None) -> None:
+    damage = f"; {bag.damage}" if bag.damage else ""
     if not frames:
-        raise ValueError(f"{bag.path}: no frame on {camera.name} could be read")
+        raise ValueError(f"{bag.path}: no frame on {camera.name} could be read{damage}")
     if unpicked:
-        raise ValueError(f"no frame is late enough for --box; the bag lasts {bag.duration:.2f} s")
-
-
-def _draw(answer: Answer, tracker: MultiTracker) -> np.ndarray:
-    return draw_targets(
-        answer.frame,
-        answer.targets,
-        tracker.detections,
-        VIDEO_SIDE,
-        tracker.bystanders,
-        stamp=seconds(answer.header),
-        detections_age=tracker.detections_age,
-    )
-
-
-def _rows(answer: Answer) -> Iterator[list[str]]:
-    stamp = f"{answer.header.stamp.sec}.{answer.header.stamp.nanosec:09}"
-    for id, class_id, result, _ in answer.targets:
-        box = ["NaN" if result.state is State.LOST else f"{value:.2f}" for value in result.box]
-        yield [stamp, cell(id), cell(class_id), result.state.name, *box, f"{result.confidence:.3f}"]
+        raise ValueError(
+            f"no frame is late enough for --box; the bag lasts {bag.duration:.2f} s{damage}"
+        )
 
 
 def _note(text: str) -> None:

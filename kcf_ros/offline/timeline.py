@@ -1,23 +1,29 @@
-"""A run at a glance: each target's state, confidence and events over time."""
+"""A run at a glance: each target's state, confidence, range and events over time."""
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from kcf_ros.core.fusion.lineup import Event
-from kcf_ros.core.result import State, Target
+from kcf_ros.core.result import State
+from kcf_ros.core.settings.tracker import LossConfig
 from kcf_ros.drawing import STATE_COLOURS
 from kcf_ros.footage.kinds import PLOT
 from kcf_ros.footage.output import whole_file
+from kcf_ros.offline.table import FrameRecord
 from kcf_ros.text import printable
 
 _COLUMNS = 1500  # about one for each pixel, so that memory doesn't grow with the run
-_LANES = 10
+_LANES = 10  # the most targets that are drawn
+_LANE_LIMITS = (-0.04, 1.4)  # in units of confidence; the events lie above 1
+_LEGEND_COLUMNS = 7
+_LEGEND_HEIGHT = 0.2  # as a share of a lane's
+_RANGE_COLOUR = "#1040c0"
 # With heights, so that a quick recovery doesn't hide its loss.
 _MARKERS = {
     "picked": ("*", 1.3),
@@ -41,16 +47,21 @@ class _Column(NamedTuple):
 class Timeline:
     """Times are seconds from the start of the recording."""
 
-    def __init__(self, duration: float) -> None:
-        self._duration = max(duration, 1e-3)
+    def __init__(self, duration: float, loss: LossConfig) -> None:
+        self._duration, self._loss = max(duration, 1e-3), loss
+        # The least and the most metres in each column, by id, so that a single jump shows.
+        self._ranges: dict[str, dict[int, tuple[float, float]]] = defaultdict(dict)
         self._columns: dict[str, dict[int, _Column]] = defaultdict(dict)  # by id
         self._events: dict[tuple[str, str], set[int]] = defaultdict(set)  # by id and kind
         self._classes: dict[str, str] = {}
 
-    def add_frame(self, time: float, period: float, targets: Sequence[Target]) -> None:
-        index = self._index(time)
-        for id, class_id, result, _ in targets:
-            new = _Column(time, time + period, result.state, result.confidence)
+    def add_frame(self, frame: FrameRecord) -> None:
+        index = self._index(frame.time)
+        for id, metres in frame.fix.ranges.items() if frame.fix else ():
+            least, most = self._ranges[id].get(index, (metres, metres))
+            self._ranges[id][index] = min(least, metres), max(most, metres)
+        for id, class_id, result, _ in frame.targets:
+            new = _Column(frame.time, frame.time + frame.period, result.state, result.confidence)
             old = self._columns[id].get(index, new)
             state = max(old.state, new.state, key=_SEVERITY.index)
             confidence = min(old.confidence, new.confidence)
@@ -67,18 +78,28 @@ class Timeline:
         ids = [id for id in self._columns if id in longest]
         if len(ids) < len(self._columns):
             title += f": the {len(ids)} longest of {len(self._columns)} targets"
-        figure = Figure((12, 1.4 + 1.2 * max(len(ids), 1)), constrained_layout=True)
-        lanes = figure.subplots(max(len(ids), 1), sharex=True, squeeze=False)[:, 0]
+        count = max(len(ids), 1)
+        figure = Figure((12, 1.6 + 1.5 * count), constrained_layout=True)
+        grid = figure.add_gridspec(count + 1, height_ratios=[*[1] * count, _LEGEND_HEIGHT])
+        lanes = [figure.add_subplot(grid[row]) for row in range(count)]
+        for axes in lanes:
+            axes.set_xlim(0, self._duration)
+            axes.tick_params(labelbottom=axes is lanes[-1])
         legend: dict[str, Any] = {}
         for id, axes in zip(ids, lanes, strict=False):
             self._draw(axes, id)
+            if self._ranges[id]:
+                self._draw_range(axes.twinx(), id)
+        for axes in figure.axes:
             handles, labels = axes.get_legend_handles_labels()
             legend |= zip(labels, handles, strict=True)
         lanes[0].set_title(_literal(title if ids else f"{title}: no target"))
-        lanes[-1].set(xlim=(0, self._duration), xlabel="Seconds from the start of the bag")
+        lanes[-1].set_xlabel("Seconds from the start of the bag")
         if legend:
-            place = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "fontsize": "small"}
-            lanes[0].legend(legend.values(), legend.keys(), ncol=2, **place)
+            style = {"loc": "upper center", "ncol": _LEGEND_COLUMNS, "fontsize": "small"}
+            below = figure.add_subplot(grid[-1])
+            below.axis("off")
+            below.legend(legend.values(), legend.keys(), frameon=False, **style)
         with whole_file(path, PLOT) as scratch:
             figure.savefig(scratch, dpi=110)
 
@@ -92,13 +113,31 @@ class Timeline:
             axes.broken_barh(spans, (0, 1), **style)
         times, confidences = [each.start for each in columns], [each.confidence for each in columns]
         axes.plot(times, confidences, "k", linewidth=0.9, label="confidence")
+        if self._loss.enabled:
+            for name, dashes in (("min_confidence", "--"), ("resume_confidence", ":")):
+                level = getattr(self._loss, name)
+                label = f"loss.{name} {level:g}"
+                axes.axhline(level, color="0.3", linestyle=dashes, linewidth=0.8, label=label)
         for (own, kind), indexes in self._events.items():
             if own == id:
-                times = [(index + 0.5) * self._duration / _COLUMNS for index in indexes]
+                times = [*map(self._time, indexes)]
                 marker, height = _MARKERS.get(kind, ("|", 1.14))
                 axes.plot(times, [height] * len(times), f"k{marker}", label=kind, clip_on=False)
         name = _literal(f"{id:.12} {self._classes[id]:.12}")
-        axes.set(ylim=(-0.04, 1.4), yticks=(0, 0.5, 1), ylabel=name)
+        axes.set(ylim=_LANE_LIMITS, yticks=(0, 0.5, 1), ylabel=name)
+
+    def _draw_range(self, axes: Any, id: str) -> None:
+        """Draw dots, not a line, so that the frames without a position show as gaps."""
+        ranges = self._ranges[id]
+        times, metres = np.repeat([*map(self._time, ranges)], 2), np.ravel([*ranges.values()])
+        axes.plot(times, metres, ".", color=_RANGE_COLOUR, markersize=3, label="range")
+        top = math.ceil(metres.max())  # It lines up with a confidence of 1, below the events.
+        axes.set(ylim=np.multiply(_LANE_LIMITS, top), yticks=(0, top / 2, top))
+        axes.set_ylabel("range (m)", color=_RANGE_COLOUR)
+        axes.tick_params(axis="y", colors=_RANGE_COLOUR)
+
+    def _time(self, index: int) -> float:
+        return (index + 0.5) * self._duration / _COLUMNS
 
     def _index(self, time: float) -> int:
         return int(time / self._duration * _COLUMNS)

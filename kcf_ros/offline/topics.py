@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import re
 from collections.abc import Callable, Mapping
 
 from kcf_ros.core.geometry.sensor import Sensor
+from kcf_ros.decoding import read_header
 from kcf_ros.footage.bag import Bag, Record, Topic
-from kcf_ros.footage.decoding import read_header
-from kcf_ros.messages.images import to_depth
+from kcf_ros.messages.compressed_depth import DEPTH_ENCODINGS
+from kcf_ros.messages.images import to_depth, to_frame
 from kcf_ros.messages.stamps import seconds
 from kcf_ros.parameters import NODE_NAME
 
@@ -21,7 +24,7 @@ INPUTS = {
         "vision_msgs/msg/Detection2DArray": "detector",
         "yolo_msgs/msg/DetectionArray": "detector",
     },
-    "depth": {_IMAGE: "depth"},
+    "depth": {_IMAGE: "depth", _COMPRESSED: "depth"},
     "camera-info": {"sensor_msgs/msg/CameraInfo": "camera_info"},
     "picks": {
         "vision_msgs/msg/BoundingBox2D": "init_bbox",
@@ -30,7 +33,15 @@ INPUTS = {
     },
     "resets": {"rcl_interfaces/msg/Log": "reset"},
 }
+_CURES = {
+    "image": "record the raw topic, or JPEG or PNG",
+    "depth": "record the raw topic, or compressedDepth",
+}
 _CLICKS = re.compile(r"/debug/image(/compressed)?_mouse_left$")
+# These match the types of ffmpeg_image_transport, Theora, Foxglove and their like.
+_CAMERA_LIKE = re.compile(r"(Image|Video|VideoStream|FFMPEGPacket|theora.*/Packet|H26\d\w*)$")
+_TRANSPORTS = ("", "/compressedDepth", "/compressed")  # of depth, in the order of preference
+_TRIED_IMAGES = 5  # A topic is skipped if none of so many, at its start, can be read.
 _ROSOUT_LIFESPAN = 10.0  # seconds for which a node keeps a line for subscribers that come later
 _PRIVATE = re.compile(r"/(init_bbox|init_detection|psr|debug/(image|response).*)$")
 
@@ -65,16 +76,24 @@ def choose_topics(
     """The `Pipeline`'s method for each topic, the camera first. `asked` is by option."""
     nodes = {_PRIVATE.sub("", each.name) for each in bag.topics if _PRIVATE.search(each.name)}
     chosen: dict[Topic, str] = {}
+    usable = []
+    for topic in filter(lambda each: each.size, bag.topics):
+        if cause := _why_skipped(bag, topic, asked):
+            note(f"{topic.name} is skipped: {cause}")
+        else:
+            usable.append(topic)
     for option, methods in INPUTS.items():
         if names := asked.get(option):
             topics = [_named(bag, name, option) for name in names if name != NONE]
         else:
             topics = [
                 each
-                for each in bag.topics
-                if each.size and each.kind in methods and each not in chosen
+                for each in usable
+                if each.kind in methods and each not in chosen
                 if _suits(bag, each, option, nodes)
             ]
+            if option == "depth":
+                topics = _one_transport(topics, note)
             if option in ("depth", "camera-info"):
                 topics = _of_camera(bag, next(iter(chosen)), topics, option, note)
             # One node may have been given several kinds of pick.
@@ -118,12 +137,46 @@ def _is_depth(bag: Bag, topic: Topic) -> bool:
         return False
     message = bag.first(topic)
     if topic.kind != _IMAGE:
-        return "compressedDepth" in message.format or message.format.startswith(("16UC1", "32FC1"))
+        is_deep = message.format.startswith(DEPTH_ENCODINGS)
+        return is_deep or "compressedDepth" in f"{topic.name} {message.format}"
     try:
         to_depth(message)
     except ValueError:
         return False
     return True
+
+
+def _why_skipped(bag: Bag, topic: Topic, asked: Mapping[str, list[str] | None]) -> str | None:
+    """Give the cause and the cure if a topic is a camera's, but can't be decoded, as with H.264."""
+    if _PRIVATE.search(topic.name) or not _CAMERA_LIKE.search(topic.kind):
+        return None
+    if topic.kind not in INPUTS["image"]:
+        return f"{topic.kind} can't be decoded; {_CURES['image']}"
+    option, cause = "depth" if _is_depth(bag, topic) else "image", None
+    if asked.get(option):  # The user has made the choice.
+        return None
+    for record in itertools.islice(bag.read([topic]), _TRIED_IMAGES):
+        try:
+            (to_depth if option == "depth" else to_frame)(record.message)
+        except ValueError as error:
+            cause = f"{error}; {_CURES[option]}"
+        else:
+            return None
+    return cause
+
+
+def _one_transport(topics: list[Topic], note: Callable[[str], None]) -> list[Topic]:
+    """Keep one copy of a stream that was recorded both raw and compressed."""
+    copies = {}
+    for topic in topics:
+        base = re.sub("/compressed(Depth)?$", "", topic.name)
+        better = _TRANSPORTS[: _TRANSPORTS.index(topic.name.removeprefix(base))]
+        for other in topics:
+            if other.name in (base + suffix for suffix in better):
+                copies[topic] = other
+    for topic, other in copies.items():
+        note(f"{topic.name} is skipped: it is a copy of {other.name}")
+    return [topic for topic in topics if topic not in copies]
 
 
 def _of_camera(
@@ -154,6 +207,9 @@ def _sensor(bag: Bag, topic: Topic) -> Sensor:
     """A size that can't be read is zero, which fits any proportions."""
     message = bag.first(topic)
     size = read_header(bytes(message.data)) if topic.kind == _COMPRESSED else message
+    if not size:  # `compressedDepth` doesn't begin as an image file does.
+        with contextlib.suppress(ValueError):
+            size = to_depth(message).sensor
     width, height = (size.width, size.height) if size else (0, 0)
     return Sensor(message.header.frame_id.lstrip("/"), width, height)
 
@@ -166,4 +222,5 @@ def _beside(camera: Topic, topics: list[Topic]) -> list[Topic]:
 
 def _contents(bag: Bag) -> str:
     topics = [f"{each.name} ({each.kind})" for each in bag.topics if each.size]
-    return f"it has {', '.join(topics) or 'no messages'}"
+    contents = f"it has {', '.join(topics) or 'no messages'}"
+    return f"{contents}; {bag.damage}" if bag.damage else contents

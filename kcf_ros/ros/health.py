@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 import time
 import traceback
 from collections import Counter, deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.node import Node
@@ -43,14 +42,6 @@ class Health:
     def restart(self) -> None:
         self._stamp = 0.0
         self._ages.clear()
-
-    @contextlib.contextmanager
-    def contain(self, part: str) -> Iterator[None]:
-        """An unexpected error ends this block, and not the node."""
-        try:
-            yield
-        except Exception as error:
-            self.note_error(part, error)
 
     def note_error(self, part: str, error: Exception) -> None:
         """Log the traceback once for each line that raises, however many frames run into it."""

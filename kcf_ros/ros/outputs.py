@@ -17,9 +17,9 @@ from vision_msgs.msg import Detection2DArray
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
 from kcf_ros.core.geometry.no_pose import NoPose
 from kcf_ros.core.result import Target
-from kcf_ros.drawing import draw_response, draw_targets
+from kcf_ros.drawing import draw_answer, draw_response
+from kcf_ros.faults import contained
 from kcf_ros.messages.pipeline import Answer
-from kcf_ros.messages.stamps import seconds
 from kcf_ros.parameters import DebugConfig
 from kcf_ros.ros.health import Health
 from kcf_ros.ros.images import to_compressed, to_message
@@ -45,7 +45,7 @@ class Output:
     def offer(self, build: Callable[[], Any]) -> None:
         """Build a message, or None, only while someone subscribes. An error costs only this one."""
         if self.is_wanted:
-            with self._health.contain(self._name):
+            with contained(self._name, self._health.note_error):
                 if (message := build()) is not None:
                     self.publish(message)
 
@@ -98,22 +98,11 @@ class Outputs:
         self._status.offer(lambda: status_message(header, [], is_locked, cause))
 
     def publish_debug(self, answer: Answer, tracker: MultiTracker, config: DebugConfig) -> None:
-        header, frame, targets = answer.header, answer.frame, answer.targets
+        header, targets = answer.header, answer.targets
         now = time.monotonic()
         if now < self._debug_due or not (self._image.is_wanted or self._response.is_wanted):
             return
         # A little early, or jitter would push it to the frame after.
         self._debug_due = now + 0.95 / config.rate
-        self._image.offer(
-            header,
-            lambda: draw_targets(
-                frame,
-                targets,
-                tracker.detections,
-                config.max_side,
-                tracker.bystanders,
-                stamp=seconds(header),
-                detections_age=tracker.detections_age,
-            ),
-        )
+        self._image.offer(header, lambda: draw_answer(answer, tracker, config.max_side))
         self._response.offer(header, lambda: draw_response(targets[0].result if targets else None))

@@ -32,7 +32,7 @@ class Spatial:
         self._bearing = Output(node, health, Vector3Stamped, "bearing")
         self._pose = Output(node, health, PoseStamped, "pose")
         self._markers = Output(node, health, MarkerArray, "markers")
-        self._checks_in_lack = 0
+        self._uncalibrated_checks = 0
 
     def publish(self, fix: Fix, locator: Locator) -> None:
         """A new frame's angles and bearing, and its positions if the depth image came first."""
@@ -46,12 +46,12 @@ class Spatial:
     def withdraw(self, header: Header) -> None:
         self._markers.offer(lambda: _markers(header, [], {}))
 
-    def check(self, locator: Locator, camera_lack: str) -> None:
+    def check(self, missing_calibration: str | None) -> None:
         """Once a second while frames come: warn if a calibration is wanted and missing."""
-        self._checks_in_lack = 0 if locator.camera else self._checks_in_lack + 1
+        self._uncalibrated_checks = self._uncalibrated_checks + 1 if missing_calibration else 0
         is_wanted = any(output.is_wanted for output in (self._angles, self._bearing, self._pose))
-        if is_wanted and self._checks_in_lack >= _DISCOVERY_CHECKS:
-            self._health.warn(f"no angles, bearing or pose: {camera_lack}")
+        if is_wanted and self._uncalibrated_checks >= _DISCOVERY_CHECKS:
+            self._health.warn(f"no angles, bearing or pose: {missing_calibration}")
 
     def publish_positions(self, fix: Fix) -> None:
         view, positions = fix.view, fix.positions

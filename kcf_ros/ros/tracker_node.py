@@ -19,6 +19,7 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
 from kcf_ros.core.geometry.no_pose import NoPose
+from kcf_ros.faults import contained
 from kcf_ros.messages.input_warnings import input_warnings
 from kcf_ros.messages.pipeline import Answer, Pipeline
 from kcf_ros.messages.repeats import RepeatedFrameError
@@ -33,7 +34,8 @@ from kcf_ros.ros.runner import run
 from kcf_ros.ros.services import refuse_impossible_transitions
 from kcf_ros.ros.spatial import Spatial
 
-_WATCH_PERIOD = 0.2
+_WATCH_PERIOD = 0.2  # seconds
+_REPORT_PERIOD = 1.0  # seconds
 _LIGHT_BYTES = 256_000  # best effort delivers a frame of this size between processes of one host
 _SILENCE_WARNING = 3.0  # seconds; discovery alone may take one or two
 _DEPTH_QUEUE = 10  # images; the newest alone is often not that of the frame in hand
@@ -45,7 +47,8 @@ class TrackerNode(NodeWithOverrides):
         # First, because Kilted calls destroy_node even if a bad parameter ends this constructor.
         self._health = health = Health(self)
         self._outputs = Outputs(self, health)
-        parameters = ParameterServer(self, health.contain("a setting")(self._reconfigure)).current
+        reconfigure = contained("a setting", health.note_error)(self._reconfigure)
+        parameters = ParameterServer(self, reconfigure).current
         self._config = parameters.node
         self._spatial = Spatial(self, health, parameters.node.publish_tf)
         self._events = EventLog(self.get_logger().info)
@@ -65,8 +68,11 @@ class TrackerNode(NodeWithOverrides):
         self.create_service(Trigger, "~/reset", self._on_reset)
         refuse_impossible_transitions(self)
         steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time stops with its camera
-        self.create_timer(_WATCH_PERIOD, health.contain("the watchdog")(self._watch), clock=steady)
-        self.create_timer(1.0, health.contain("/diagnostics")(self._report), clock=steady)
+        for period, part, callback in (
+            (_WATCH_PERIOD, "the watchdog", self._watch),
+            (_REPORT_PERIOD, "/diagnostics", self._report),
+        ):
+            self.create_timer(period, contained(part, health.note_error)(callback), clock=steady)
         if self._config.autostart:
             self.trigger_configure()
             self.trigger_activate()
@@ -115,7 +121,7 @@ class TrackerNode(NodeWithOverrides):
             add("image", [Image], self._on_image, reliability=reliability)
         add(
             "depth",
-            [Image],
+            [Image, CompressedImage],
             self._pipeline.depth,
             reliability=reliability,
             depth=_DEPTH_QUEUE,
@@ -138,7 +144,7 @@ class TrackerNode(NodeWithOverrides):
             self._inputs.pop().close()
 
     def _pause(self) -> None:
-        with self._health.contain("pausing"):  # rclpy would swallow an error without a word
+        with contained("pausing", self._health.note_error):  # rclpy would swallow the error.
             self._unsubscribe()
             self._withdraw(NoPose.INACTIVE)
 
@@ -185,7 +191,7 @@ class TrackerNode(NodeWithOverrides):
         self._outputs.publish_debug(answer, self._pipeline.tracker, self._config.debug)
 
     def _publish(self, answer: Answer) -> None:
-        header, _, targets, fix, no_pose = answer
+        header, _, targets, fix, no_pose, _ = answer
         positions = fix.positions if fix else {}
         is_locked = self._pipeline.tracker.is_locked
         self._outputs.publish_targets(header, targets, positions, is_locked, no_pose)
@@ -228,7 +234,7 @@ class TrackerNode(NodeWithOverrides):
             self._outputs.publish_silence(self._present_header(), is_locked, NoPose.NO_FRAMES)
         elif self._inputs:
             self._health.check_age()
-            self._spatial.check(pipeline.locator, pipeline.camera_lack)
+            self._spatial.check(pipeline.missing_calibration)
             for warning in input_warnings(pipeline):
                 self._health.warn(warning)
         shares = {

@@ -1,7 +1,6 @@
 """`kcf replay` on bags that need no ROS to make."""
 
 import csv
-import io
 import os
 import signal
 import subprocess
@@ -16,7 +15,6 @@ from kcf_ros import Box
 from kcf_ros.footage.bag import Record, Topic
 from kcf_ros.footage.sequence import open_footage
 from kcf_ros.messages.images import to_frame
-from kcf_ros.offline import cli
 from kcf_ros.offline.lookahead import decode_ahead
 from support import HOME, scene, walk
 
@@ -27,17 +25,6 @@ from rosbags import rosbag2
 BOXES = walk(12)
 PICK = "--box=100,80,48,56"
 TIMES = [100 + index / 30 for index in range(len(BOXES))]
-
-
-@pytest.fixture
-def kcf(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["kcf", *map(str, arguments)])
-        cli.main()
-        output, run.said = capsys.readouterr()
-        return [*csv.DictReader(io.StringIO(output))]
-
-    return run
 
 
 def record(
@@ -80,7 +67,10 @@ def test_a_late_detector_starts_a_target_in_every_kind_of_bag(tmp_path, kcf, sto
             bag.write(name, "sensor_msgs/CameraInfo", time, **lens)
 
     last = kcf("replay", record(tmp_path, storage, after, topic))[-1]
-    assert [*last] == ["stamp", "id", "class", "state", "x", "y", "w", "h", "confidence"]
+    assert ",".join(last) == (
+        "stamp,id,class,state,x,y,w,h,confidence,reason,pan,tilt,position_x,position_y,position_z"
+    )
+    assert last["position_z"] == "2.011"
     assert [*last.values()][:4] == ["100.366666667", "1", "7", "TRACKING"]
     assert box_of(last).iou(BOXES[-1]) > 0.7
     assert "depth /depth/image, camera_info /camera/camera_info" in kcf.said
@@ -199,6 +189,9 @@ def test_only_a_replay_s_own_outputs_are_replaced(tmp_path, monkeypatch, kcf):
     second = first.with_name("run_1.mcap")
     second.write_bytes(first.read_bytes())
     cv2.imwrite("photo.png", scene())
+    (tmp_path / "o.csv").write_text(  # 0.2.0 wrote this one.
+        "stamp,id,class,state,x,y,w,h,confidence\n100.0,1,,TRACKING,1.00,2.00,9.00,9.00,1.000\n"
+    )
     names = {"-o": "o.csv", "--events": "e.txt", "--video": "v.mp4", "--plot": "p.png"}
     for _ in range(2):
         kcf("replay", first, PICK, *(f"{flag}={name}" for flag, name in names.items()))

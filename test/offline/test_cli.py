@@ -12,6 +12,7 @@ import cv2
 import numpy as np
 import psutil
 import pytest
+from cli_support import kcf
 from footage_support import write_crowd, write_video
 
 from kcf_ros import PRESETS, Box
@@ -26,7 +27,8 @@ KCF = [sys.executable, "-m", "kcf_ros.entry", "kcf"]
 BOXES = walk(30)
 
 
-def kcf(*arguments, **options):
+def start_afresh(*arguments, **options):
+    """Run the command in a new interpreter, where its start-up or its limits matter."""
     return subprocess.run([*KCF, *map(str, arguments)], capture_output=True, text=True, **options)
 
 
@@ -135,7 +137,7 @@ def test_a_failed_video_does_not_cost_the_boxes_or_their_mode(clip, tmp_path):
 
     output, video = tmp_path / "boxes.txt", tmp_path / "v.avi"
     output.touch(0o600)
-    done = kcf("track", clip, "-o", output, "--video", video, preexec_fn=small_disk)
+    done = start_afresh("track", clip, "-o", output, "--video", video, preexec_fn=small_disk)
     assert done.returncode == 1 and "v.avi" in done.stderr.splitlines()[-1] and not video.exists()
     assert len(rows(output.read_text())) == 40 and output.stat().st_mode & 0o777 == 0o600
 
@@ -179,7 +181,7 @@ def test_an_opencv_for_another_numpy_is_one_line_with_the_cure(tmp_path):
         "sys.stderr.write('A module that was compiled using NumPy 1.x\\ncannot be run\\n')\n"
         "raise ImportError('numpy.core.multiarray failed to import')\n"
     )
-    done = kcf("bench", cwd=tmp_path)
+    done = start_afresh("bench", cwd=tmp_path)
     assert_one_line(done, "OpenCV was built for another NumPy")
     assert "pip install" in done.stderr
 
@@ -224,8 +226,8 @@ def test_failures_are_one_line_and_leave_old_results_alone(clip, tmp_path):
     assert_one_line(kcf("track", tmp_path / "nowhere", "-o", output), "nowhere")
     assert_one_line(kcf("track", clip, "--params", tmp_path / "no.yaml"), "no.yaml")
     assert_one_line(kcf("track", clip, "--box", "1,2,3"), "four numbers")
-    assert_one_line(kcf("track", clip, "-o", output, preexec_fn=small_disk), "too large")
-    done = kcf("track", clip, "--video", tmp_path / "v.mp4", preexec_fn=small_disk)
+    assert_one_line(start_afresh("track", clip, "-o", output, preexec_fn=small_disk), "too large")
+    done = start_afresh("track", clip, "--video", tmp_path / "v.mp4", preexec_fn=small_disk)
     assert (
         done.returncode == 1 and "v.mp4" in done.stderr.splitlines()[-1]
     )  # FFmpeg may speak first

@@ -156,3 +156,13 @@ def test_lost_depth_images_are_told_from_a_slow_stream(pattern, percent, is_loss
     assert shares == pytest.approx((percent, percent), abs=2)
     assert bool(warnings) == is_lossy
     assert all("fastdds_large_images.xml" in warning for warning in warnings)
+
+
+@pytest.mark.parametrize("is_depth_first", [True, False])
+def test_the_shown_distance_is_never_stale_or_another_target_s(is_depth_first):
+    robot = Robot(is_depth_first=is_depth_first)
+    assert [*robot.see(3000).ranges.values()] == pytest.approx([3.02], abs=0.01)
+    robot.pipeline.init_detection(detection_message(header_at(robot.stamp), FAR, 1.0, "", "1"))
+    assert not robot.see().ranges
+    robot = Robot(is_depth_first=is_depth_first)
+    assert [bool(robot.see().ranges) for _ in range(4)] == [True, True, False, False]

@@ -3,17 +3,18 @@
 import cv2
 import numpy as np
 import pytest
+from depth_support import compress_depth
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PoseStamped, Vector3Stamped
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
 from rig import header_at
 from ros_support import health, start
-from sensor_msgs.msg import CameraInfo, Image, RegionOfInterest
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState, RegionOfInterest
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from kcf_ros import Box
-from support import scene
+from support import HOME, scene
 
 POINT = np.array([0.7, -0.3, 2.0])
 MATRIX, DISTORTION = (
@@ -132,4 +133,41 @@ def test_an_uncalibrated_camera_is_fine_until_someone_wants_a_bearing(rig):
     assert "calibrated" not in rig.log
     rig.listen("~/bearing", Vector3Stamped)
     warning = health(rig, reports, lambda entry: entry.level == DiagnosticStatus.WARN)
-    assert "not calibrated" in warning.message
+    assert "not calibrated" in warning.message and "set field_of_view" in warning.message
+
+
+def test_field_of_view_stands_in_until_a_calibration_comes(rig):
+    rig.launch({"field_of_view": 90}).connect()
+    angles = rig.listen("~/angles", JointState)
+    start(rig)
+
+    def assert_focal_length(pixels, image):
+        answer = rig.show(image)
+        rig.wait(lambda: angles and angles[-1].header == answer.header, "the angles")
+        left = image.shape[1] / 2 - answer.detections[0].bbox.center.position.x
+        assert angles[-1].position[0] == pytest.approx(np.arctan(left / pixels))
+
+    assert_focal_length(160, scene(HOME))
+    assert_focal_length(320, cv2.resize(scene(HOME), (640, 480)))
+    assert rig.set({"field_of_view": 60}).successful
+    assert not rig.set({"field_of_view": 180.0}).successful
+    assert_focal_length(160 * 3**0.5, scene(HOME))
+    lens = [500.0, 0.0, 159.5, 0.0, 500.0, 119.5, 0.0, 0.0, 1.0]
+    rig.tell("camera_info", CameraInfo(width=320, height=240, k=lens))
+    assert_focal_length(500, scene(HOME))
+    rig.tell("camera_info", CameraInfo(width=320, height=240))
+    assert_focal_length(160 * 3**0.5, scene(HOME))
+
+
+def test_compressed_depth_gives_a_pose(rig):
+    rig.node.create_publisher(CompressedImage, "depth", 10)  # The node chooses its type by this.
+    rig.launch({"field_of_view": 60}).connect()
+    poses, form = rig.listen("~/pose", PoseStamped), "32FC1; compressedDepth rvl"
+    data = compress_depth(np.full((24, 32), 2000, np.uint16), form).tobytes()
+    start(rig)
+
+    def has_pose():
+        rig.tell("depth", CompressedImage(header=header_at(rig.stamp), format=form, data=data))
+        return rig.show(scene(HOME)) and poses
+
+    assert rig.wait(has_pose, "a pose")[0].pose.position.z == pytest.approx(2, abs=0.002)

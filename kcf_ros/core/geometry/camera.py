@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from kcf_ros.core.geometry.sensor import Sensor
 from kcf_ros.core.imaging.boxes import Box
 
 _MAX_ERROR = 1.0  # pixels between a point and the image of its ray
+_MIN_AHEAD = 1e-3  # the least z of a unit ray, by which a depth is divided
 _OUTWARDS = np.linspace(0, 1, 16)[:, None]
 
 
@@ -26,6 +28,14 @@ class Camera:
     rotation: np.ndarray  # from the rays of these pixels to the optical frame
     frame_id: str = ""
     binning: tuple[int, int] = (1, 1)
+
+    @classmethod
+    def pinhole(cls, sensor: Sensor, field_of_view: float) -> Camera:
+        """Return an ideal, centred lens with square pixels that sees so many radians across."""
+        frame_id, width, height = sensor
+        focal = width / 2 / math.tan(field_of_view / 2)
+        matrix = np.array([[focal, 0, (width - 1) / 2], [0, focal, (height - 1) / 2], [0, 0, 1]])
+        return cls(matrix, np.zeros(4), False, Box(0, 0, width, height), np.eye(3), frame_id)
 
     @property
     def sensor(self) -> Sensor:
@@ -43,6 +53,16 @@ class Camera:
             self.view.x + x * self.view.width / bounds.width - 0.5,
             self.view.y + y * self.view.height / bounds.height - 0.5,
         )
+        if (plane := self._undistort(pixel)) is None:
+            return None
+        ray = self.rotation @ (*plane, 1.0)
+        ray /= np.linalg.norm(ray)
+        return ray if ray[2] > _MIN_AHEAD else None
+
+    def _undistort(self, pixel: tuple[float, float]) -> np.ndarray | None:
+        """Return the point at unit depth that the lens maps to a pixel, if there is one."""
+        if not (self.is_fisheye or self.distortion.any()):
+            return (pixel - self.matrix[:2, 2]) / self.matrix.diagonal()[:2]
         point = np.array([[pixel]])
         if self.is_fisheye:
             plane = cv2.fisheye.undistortPoints(point, self.matrix, self.distortion)
@@ -54,11 +74,7 @@ class Camera:
             plane = undistort(
                 point, self.matrix, self.distortion, R=np.eye(3), P=np.eye(3), criteria=criteria
             )
-        if not self._leads_to(plane[0, 0], pixel):
-            return None
-        ray = self.rotation @ (*plane[0, 0], 1.0)
-        ray /= np.linalg.norm(ray)
-        return ray if ray[2] > 1e-3 else None
+        return plane[0, 0] if self._leads_to(plane[0, 0], pixel) else None
 
     def _leads_to(self, plane: np.ndarray, pixel: tuple[float, float]) -> bool:
         """From the axis out to this ray, the image moves only outwards, and ends on the pixel."""

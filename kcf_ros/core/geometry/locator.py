@@ -55,6 +55,11 @@ class Fix(NamedTuple):
     covered: Sequence[str] = ()  # the ids with something nearer in their box; LOST in `view`
     uncovered: Sequence[str] = ()  # the ids whose box no longer holds that
 
+    @property
+    def ranges(self) -> dict[str, float]:
+        """The metres from the camera to each position, by id."""
+        return {id: math.hypot(*position) for id, position in self.positions.items()}
+
 
 class Locator:
     def __init__(self, max_gap: float) -> None:

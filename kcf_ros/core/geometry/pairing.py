@@ -11,7 +11,7 @@ from kcf_ros.core.clock import Clock
 Item = TypeVar("Item")
 FrameType = TypeVar("FrameType")
 DepthType = TypeVar("DepthType")
-_WAITING = 16  # one stream may trail the other by so many images
+MAX_WAITING = 16  # One stream may trail the other by so many images.
 
 
 class _Stream(Generic[Item]):
@@ -19,7 +19,7 @@ class _Stream(Generic[Item]):
 
     def __init__(self) -> None:
         self.clock = Clock()
-        self.waiting: deque[tuple[float, Item]] = deque(maxlen=_WAITING)
+        self.waiting: deque[tuple[float, Item]] = deque(maxlen=MAX_WAITING)
         self.unpaired = 0  # since the last pair
 
     def add(self, stamp: float, item: Item) -> None:
@@ -57,7 +57,7 @@ class Pairing(Generic[FrameType, DepthType]):
     @property
     def is_failing(self) -> bool:
         """Both streams flow, and they don't meet."""
-        return min(self._frames.unpaired, self._depths.unpaired) > _WAITING
+        return min(self._frames.unpaired, self._depths.unpaired) > MAX_WAITING
 
     def add_frame(self, stamp: float, frame: FrameType) -> tuple[FrameType, DepthType] | None:
         self._frames.add(stamp, frame)
@@ -75,7 +75,7 @@ class Pairing(Generic[FrameType, DepthType]):
 
     def discard_frames(self, is_obsolete: Callable[[FrameType], bool]) -> None:
         kept = [entry for entry in self._frames.waiting if not is_obsolete(entry[1])]
-        self._frames.waiting = deque(kept, maxlen=_WAITING)
+        self._frames.waiting = deque(kept, maxlen=MAX_WAITING)
 
     def clear(self) -> None:
         self._frames.clear()

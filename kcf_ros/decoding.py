@@ -13,6 +13,8 @@ import numpy as np
 
 from kcf_ros.core.imaging.frame import check_frame_size
 
+MAX_DECODED_PIXELS = 40_000_000  # in one message; 8K has 33 million
+
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xda", b"\xff\xd9"
 _JPEG_SEGMENT = re.compile(rb"\xff([\xc0-\xfe])(..)", re.DOTALL)  # its kind and its length
@@ -44,6 +46,12 @@ def read_header(data: bytes, formats: tuple[str, ...] = _FORMATS) -> ImageHeader
             return None
         finally:
             PIL.Image.MAX_IMAGE_PIXELS = limit
+
+
+def check_decoded_size(width: int, height: int) -> None:
+    """Refuse a message whose few bytes would unpack to more pixels than a camera has."""
+    if width * height > MAX_DECODED_PIXELS:
+        raise ValueError(f"{width}x{height} is more than {MAX_DECODED_PIXELS} pixels")
 
 
 def decode_image(data: bytes, header: ImageHeader | None, *, upright: bool) -> np.ndarray:
