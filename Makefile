@@ -1,6 +1,6 @@
 # With ROS 2 sourced, these targets use it. Without, they build .venv from the ROS wheels.
 PYTHON ?= python3
-export SOURCE BOX
+export SOURCE BOX SCENE VIDEO
 
 ifdef ROS_DISTRO
 RUN := python3
@@ -12,7 +12,8 @@ endif
 .PHONY: demo test setup lint
 
 demo: $(READY)
-	@$(RUN) -m kcf_ros.entry demo $(if $(SOURCE),--source "$$SOURCE") $(if $(BOX),--box="$$BOX")
+	@$(RUN) -m kcf_ros.entry demo $(if $(SOURCE),--source "$$SOURCE") $(if $(BOX),--box="$$BOX") \
+		$(if $(SCENE),--scene="$$SCENE") $(if $(VIDEO),--video="$$VIDEO")
 
 test: $(READY)
 	$(RUN) -m pytest

@@ -41,8 +41,10 @@ setup(
     entry_points={
         "console_scripts": [
             "demo_camera = kcf_ros.entry:demo_camera",
+            "follower_example = kcf_ros.entry:follower_example",
             "gimbal_example = kcf_ros.entry:gimbal_example",
             "kcf = kcf_ros.entry:kcf",
+            "picker = kcf_ros.entry:picker",
             "tracker_node = kcf_ros.entry:tracker_node",
         ]
     },

@@ -98,6 +98,18 @@ def demo_camera() -> int:
     return _run_node("demo_camera")
 
 
+def demo_robot() -> int:
+    return _run_node("demo_robot")
+
+
+def picker() -> int:
+    return _run_node("picker.node")
+
+
+def follower_example() -> int:
+    return _run_node("follower_example")
+
+
 def gimbal_example() -> int:
     return _run_node("gimbal_example")
 
@@ -124,8 +136,6 @@ def kcf() -> int:
 
 
 if __name__ == "__main__":
-    programs = {
-        program.__name__: program
-        for program in (tracker_node, demo_camera, gimbal_example, demo, kcf)
-    }
+    nodes = tracker_node, picker, follower_example, gimbal_example, demo_camera, demo_robot
+    programs = {program.__name__: program for program in (*nodes, demo, kcf)}
     sys.exit(programs[sys.argv.pop(1)]())

@@ -1,5 +1,7 @@
 """The tracker node, and optionally its viewers."""
 
+import os
+import sys
 from pathlib import Path
 
 from ament_index_python.packages import (
@@ -23,10 +25,12 @@ ARGUMENTS = {
     "depth_topic": ("depth", "Depth images, aligned with the camera's."),
     "init_bbox_topic": ("~/init_bbox", "Boxes that pick a target."),
     "detector_topic": ("~/detector", "A detector's output."),
+    "tf_topic": ("/tf", "Where the target's TF frame goes."),
     "params_file": (str(CONFIG / "tracker.yaml"), "A ROS parameter file."),
     "preset": ("", "kcf, fast, robust or a classic tracker. By default, the file's."),
     "namespace": ("", "The node's namespace."),
     "use_sim_time": ("", "Follow /clock. By default, as the file says."),
+    "picker": ("false", "Open a window in which a drag or a click picks the target."),
     "rviz": ("false", "Show the debug images in rviz2."),
     "rqt": ("false", "Show the debug image in rqt_image_view, where a click picks a target."),
 }
@@ -40,6 +44,21 @@ def viewer(package: str, namespace: str | None, arguments: list[str]) -> Action:
         debian = f"ros-$ROS_DISTRO-{package.replace('_', '-')}"
         return LogInfo(msg=f"{package} is not installed: sudo apt install {debian}")
     return Node(package=package, executable=package, namespace=namespace, arguments=arguments)
+
+
+def picker(namespace: str | None, image_topic: str) -> Action:
+    """Without a display it would exit at once, and launch would report that as a crash."""
+    if sys.platform == "linux" and not os.environ.get("DISPLAY"):
+        return LogInfo(
+            msg="the picker needs a display: `ros2 run kcf_ros picker` where there is one"
+        )
+    return Node(
+        package="kcf_ros",
+        executable="picker",
+        namespace=namespace,
+        output="screen",
+        remappings=[("image", image_topic)],
+    )
 
 
 def nodes(context: LaunchContext) -> list[Action]:
@@ -68,9 +87,12 @@ def nodes(context: LaunchContext) -> list[Action]:
                 ("depth", given["depth_topic"]),
                 ("~/init_bbox", given["init_bbox_topic"]),
                 ("~/detector", given["detector_topic"]),
+                ("/tf", given["tf_topic"]),
             ],
         ),
     ]
+    if IfCondition(given["picker"]).evaluate(context):
+        actions.append(picker(namespace, given["image_topic"]))
     if IfCondition(given["rviz"]).evaluate(context):
         actions.append(viewer("rviz2", namespace, ["-d", str(CONFIG / "tracker.rviz")]))
     if IfCondition(given["rqt"]).evaluate(context):

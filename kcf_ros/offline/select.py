@@ -2,35 +2,38 @@
 
 from __future__ import annotations
 
-from typing import Any
+import time
 
-import matplotlib.pyplot as plt
 import numpy as np
-from matplotlib.widgets import RectangleSelector
 
+from kcf_ros.box_window import BoxWindow, NoWindowError
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 
+_POLL_SECONDS = 0.01
+
 
 def select_box(image: np.ndarray) -> Box:
-    """Uses matplotlib, because OpenCV's window aborts the process where there is no display."""
-    figure, axes = plt.subplots()
-    if not figure.canvas.required_interactive_framework:
-        raise ValueError("--select needs a display and Tk or Qt for Python; give --box instead")
     frame = Frame(image)
     boxes: list[Box] = []
-    picture = frame.sample(frame.bounds, frame.width, frame.height)[..., ::-1]
-    axes.imshow(picture, extent=(0, frame.width, frame.height, 0))
-    axes.set_title("Drag a box around the target")
 
-    def finish(*_: Any) -> None:
-        left, right, top, bottom = selector.extents
-        if min(right - left, bottom - top) >= 2:
-            boxes.append(Box.checked((left, top, right - left, bottom - top)))
-            plt.close(figure)
+    def take(box: Box) -> None:
+        try:
+            boxes.append(frame.admit(box))
+        except ValueError as error:
+            window.say(f"Refused: {error}")
 
-    selector = RectangleSelector(axes, finish)
-    plt.show()
+    try:
+        window = BoxWindow("kcf track", "Drag a box around the target.", take)
+    except NoWindowError as error:
+        raise ValueError(f"--select needs {error}; or give --box instead") from None
+    window.show(frame)
+    # Unlike Tk's own loop, this one lets Ctrl-C through at once.
+    while not boxes and not window.is_closed:
+        window.handle_input()
+        window.draw()
+        time.sleep(_POLL_SECONDS)
+    window.destroy()
     if not boxes:
         raise ValueError("the window was closed with no box chosen")
     return boxes[0]

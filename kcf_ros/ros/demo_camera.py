@@ -21,8 +21,9 @@ from vision_msgs.msg import Detection2D, Detection2DArray
 
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.drawing import side_by_side
+from kcf_ros.footage.animation import recording
 from kcf_ros.footage.labels import parse_box
-from kcf_ros.footage.output import check_outputs, video_file
+from kcf_ros.footage.output import check_outputs
 from kcf_ros.footage.scene import builtin_scene, find_face
 from kcf_ros.footage.sequence import Sequence, open_footage, open_sequence
 from kcf_ros.messages.boxes import to_box
@@ -161,7 +162,6 @@ def main() -> int:
     pace.add_argument("--loop", action="store_true", help="play until stopped")
     pace.add_argument("--fast", action="store_true", help="play as fast as the tracker answers")
     arguments = parser.parse_args(remove_ros_args()[1:])
-    cameras: list[DemoCamera] = []
 
     def make_camera() -> DemoCamera:
         start = (0, parse_box(arguments.box)) if arguments.box else None
@@ -175,14 +175,13 @@ def main() -> int:
                 raise ValueError(f"{arguments.source} has no labels: give the box as x,y,w,h")
             start = sequence.first_label()
         check_outputs([arguments.video], sequence.files)
-        record = arguments.video and files.enter_context(video_file(arguments.video, sequence.rate))
-        cameras.append(DemoCamera(sequence, start, arguments.loop, arguments.fast, record))
-        return cameras[0]
+        record = arguments.video and files.enter_context(recording(arguments.video, sequence.rate))
+        return DemoCamera(sequence, start, arguments.loop, arguments.fast, record)
 
     with contextlib.ExitStack() as files:
-        run(make_camera, lambda: cameras[0].is_done)
+        camera = run(make_camera, lambda camera: camera.is_done)
     if not arguments.loop:
-        print(cameras[0].summary())
+        print(camera.summary())
     if arguments.video:
         print(f"wrote {arguments.video}")
     return 0

@@ -3,62 +3,46 @@
 from __future__ import annotations
 
 import math
-import time
+from dataclasses import dataclass
 
 import numpy as np
-from rcl_interfaces.msg import FloatingPointRange, ParameterDescriptor
-from rclpy.clock import Clock, ClockType
-from rclpy.exceptions import ParameterException
-from rclpy.node import Node
-from rclpy.time import Time
+from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Header
 
+from kcf_ros.core.settings.fields import setting
+from kcf_ros.messages.stamps import seconds
+from kcf_ros.ros.controller import Controller, ControllerSettings
 from kcf_ros.ros.runner import run
 
 _JOINTS = ["pan", "tilt"]
-_MAX_SETTING = 100.0
 
 
-class GimbalExample(Node):
+@dataclass(frozen=True)
+class GimbalSettings(ControllerSettings):
+    gain: float = setting(5.0, "Radians a second for each radian of error.", (0, 100))
+    lead: float = setting(0.06, "Seconds to aim ahead: half the delay.", (0, 100))
+    max_speed: float = setting(3.0, "In radians a second.", (0, 100))
+    min_pan: float = setting(-math.inf, "Travel to the right, in radians.", (-math.inf, 0))
+    max_pan: float = setting(math.inf, "Travel to the left, in radians.", (0, math.inf))
+    min_tilt: float = setting(-math.inf, "Travel upwards, in radians.", (-math.inf, 0))
+    max_tilt: float = setting(math.inf, "Travel downwards, in radians.", (0, math.inf))
+
+
+class GimbalExample(Controller[GimbalSettings]):
     """It has no integral term, so nothing winds up while the target is hidden."""
 
     def __init__(self) -> None:
-        super().__init__("gimbal_example")
-        self._gain = self._setting("gain", 5.0, 0.0, "Radians a second for each radian of error.")
-        self._lead = self._setting("lead", 0.06, 0.0, "Seconds to aim ahead: half the delay.")
-        self._max_speed = self._setting("max_speed", 3.0, 0.0, "In radians a second.")
-        timeout = self._setting("timeout", 0.25, 0.01, "Seconds without angles before it stops.")
-        self._max_age = self._setting(
-            "max_age", 0.3, 0.0, "Seconds that angles may be old; 0 is any."
-        )
-        self._speeds = self.create_publisher(JointState, "~/speeds", 10)
+        super().__init__("gimbal_example", GimbalSettings())
+        self._position = np.zeros(2)
+        self._speeds: np.ndarray = np.zeros(2)
+        self._position_at = seconds(self.now())
+        self._commands = self.create_publisher(JointState, "~/speeds", 10)
         self.create_subscription(JointState, "kcf_tracker/angles", self._steer, 1)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)
-        self._silence = self.create_timer(timeout, self._stop, clock=steady)
-        self.create_timer(0.2, lambda: None, clock=steady)  # Python sees a signal only when awake
+        self.create_subscription(JointState, "joint_states", self._measure, qos_profile_sensor_data)
 
-    def destroy_node(self) -> None:
-        if any(self.timers):  # Kilted comes here after a refused setting too
-            self._stop()
-            time.sleep(0.05)  # for DDS to deliver it
-        super().destroy_node()
-
-    def _setting(self, name: str, default: float, least: float, description: str) -> float:
-        # Dynamic typing lets `3` in where `3.0` is meant.
-        descriptor = ParameterDescriptor(
-            description=description,
-            floating_point_range=[FloatingPointRange(from_value=least, to_value=_MAX_SETTING)],
-            read_only=True,
-            dynamic_typing=True,
-        )
-        try:
-            value = self.declare_parameter(name, default, descriptor).value
-        except ParameterException:
-            value = None
-        if type(value) not in (int, float) or not least <= value <= _MAX_SETTING:
-            raise ValueError(f"{name} must be a number from {least:g} to {_MAX_SETTING:g}")
-        return float(value)
+    def stop(self) -> None:
+        self._send(self.now(), np.zeros(2))
 
     def _steer(self, angles: JointState) -> None:
         values = [*angles.position, *angles.velocity]
@@ -67,25 +51,37 @@ class GimbalExample(Node):
                 "ignored: angles need a finite position and velocity for pan and tilt",
                 throttle_duration_sec=10,
             )
-            return
-        # Steering by old angles overshoots, and the swings grow. A zero stamp tells no age.
-        stamp = Time.from_msg(angles.header.stamp).nanoseconds
-        age = (self.get_clock().now().nanoseconds - stamp) * 1e-9
-        if stamp and 0 < self._max_age < abs(age):
-            self.get_logger().warning(
-                f"ignored: angles are {age:.2f} s old, but max_age is {self._max_age}; "
-                "check the camera's delay, the clocks and use_sim_time",
-                throttle_duration_sec=10,
-            )
-            return
-        ahead = np.array(values[:2]) + self._lead * np.array(values[2:])
-        speeds = np.clip(self._gain * ahead, -self._max_speed, self._max_speed).tolist()
-        self._speeds.publish(JointState(header=angles.header, name=_JOINTS, velocity=speeds))
-        self._silence.reset()
+        elif self.accept(angles.header):
+            settings = self.settings
+            ahead = np.array(values[:2]) + settings.lead * np.array(values[2:])
+            speeds = np.clip(settings.gain * ahead, -settings.max_speed, settings.max_speed)
+            self._send(angles.header, speeds)
 
-    def _stop(self) -> None:
-        header = Header(stamp=self.get_clock().now().to_msg())
-        self._speeds.publish(JointState(header=header, name=_JOINTS, velocity=[0.0, 0.0]))
+    def _send(self, header: Header, speeds: np.ndarray) -> None:
+        self._dead_reckon()
+        settings = self.settings
+        # A speed may hold until the timeout and the delay have passed, and must not overrun then.
+        horizon = settings.timeout + 2 * settings.lead
+        lowest = np.minimum((settings.min_pan, settings.min_tilt) - self._position, 0) / horizon
+        highest = np.maximum((settings.max_pan, settings.max_tilt) - self._position, 0) / horizon
+        self._speeds = np.clip(speeds, lowest, highest)
+        velocity = self._speeds.tolist()
+        self._commands.publish(JointState(header=header, name=_JOINTS, velocity=velocity))
+
+    def _measure(self, joints: JointState) -> None:
+        self._dead_reckon()
+        for name, position in zip(joints.name, joints.position, strict=False):
+            if name in _JOINTS and math.isfinite(position):
+                self._position[_JOINTS.index(name)] = position
+
+    def _dead_reckon(self) -> None:
+        """Between measurements, and without any, the head is taken to move as it was told."""
+        now = seconds(self.now())
+        # The bound keeps a step of the clock from counting as travel.
+        self._position += self._speeds * np.clip(
+            now - self._position_at, 0, 2 * self.settings.timeout
+        )
+        self._position_at = now
 
 
 def main() -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import signal
 from collections.abc import Callable
+from typing import TypeVar
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
@@ -12,9 +13,16 @@ from rclpy.signals import SignalHandlerOptions
 
 from kcf_ros.entry import on_stop
 
+NodeType = TypeVar("NodeType", bound=Node)
 
-def run(make_node: Callable[[], Node], is_done: Callable[[], bool] = lambda: False) -> None:
-    """The node needs a timer, since Python sees a signal only when the executor wakes."""
+
+def run(
+    make_node: Callable[[], NodeType], is_done: Callable[[NodeType], bool] = lambda node: False
+) -> NodeType:
+    """Spin a node, and return it when it has ended.
+
+    The node needs a timer, since Python sees a signal only when the executor wakes.
+    """
     signals: list[int] = []
     on_stop(lambda number, _: signals.append(number))
     try:
@@ -27,7 +35,7 @@ def run(make_node: Callable[[], Node], is_done: Callable[[], bool] = lambda: Fal
         executor = SingleThreadedExecutor()
         executor.add_node(node)
         try:
-            while not signals and not is_done():
+            while not signals and not is_done(node):
                 executor.spin_once()
         finally:
             node.destroy_node()
@@ -35,3 +43,4 @@ def run(make_node: Callable[[], Node], is_done: Callable[[], bool] = lambda: Fal
         # Python restores the default handlers as it exits, and a second Ctrl-C would then kill.
         on_stop(signal.SIG_IGN)
         rclpy.try_shutdown()
+    return node

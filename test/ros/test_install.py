@@ -13,6 +13,7 @@ import pytest
 from ament_index_python.packages import get_packages_with_prefixes
 from rig import Rig
 from ros_support import overlap, start
+from screen import virtual_screen
 
 from kcf_ros import PRESETS
 from support import HOME, ROOT, scene
@@ -137,6 +138,33 @@ def test_a_missing_viewer_is_one_line_and_the_tracker_runs(rig, sourced):
     ros2_launch(rig, sourced, "tracker.launch.py", "rqt:=true", "rviz:=true")
     assert start(rig.connect()).id == "1"
     assert rig.log.count("-rqt-image-view") == rig.log.count("-rviz2") == 1
+
+
+@needs_launch
+def test_without_a_display_the_picker_is_one_line_and_the_tracker_runs(rig, sourced, monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    ros2_launch(rig, sourced, "tracker.launch.py", "picker:=true", "tf_topic:=tf")
+    assert start(rig.connect()).id == "1"
+    assert rig.log.count("the picker needs a display") == 1 and "ERROR" not in rig.log
+    assert rig.node.count_publishers(f"{rig.namespace}/tf") == 1
+
+
+@needs_launch
+def test_the_launched_picker_picks(rig, sourced, monkeypatch):
+    image = scene(HOME, size=(480, 270))
+    image[:8, :8] = 0, 0, 255
+    with virtual_screen() as screen:
+        monkeypatch.setenv("DISPLAY", screen.environment["DISPLAY"])
+        arguments = "tracker.launch.py", "picker:=true", "image_topic:=front/image"
+        rig.process = ros2_launch(rig, sourced, *arguments)
+        rig.connect()
+        rig.wait(
+            lambda: rig.show(image, topic="front/image") and screen.find((0, 0, 255)), "frames"
+        )
+        screen.drag(HOME.zoomed(2, 2))
+        rig.wait(lambda: rig.show(image, topic="front/image").detections, "the target")
+        assert overlap(rig.answers[-1], HOME) > 0.9
+        assert rig.stop(signal.SIGINT) == 0 and "ERROR" not in rig.log
 
 
 @needs_launch
