@@ -26,18 +26,19 @@ _BOOLEANS = {
 # Of a section's values for one name, ROS keeps the last of the type that comes first here.
 _PRECEDENCE = (bool, int, float, str, list, type(None))
 
-Sections = dict[str, dict[str, Any]]  # values by dotted name, by node name as it is written
+# Each node's name, as it is written, has its values by dotted name.
+Sections = dict[str, dict[str, Any]]
 
 
 class Configs(NamedTuple):
-    """In the order of `MultiTracker`'s arguments."""
+    """The fields are in the order of `MultiTracker`'s arguments."""
 
     tracker: TrackerConfig
     fusion: FusionConfig
 
 
 def load_parameters(path: str | Path, node: str | None = None) -> Configs:
-    """The node's YAML file, for `Tracker(configs.tracker)` or `MultiTracker(*configs)`.
+    """Read the node's YAML file, for `Tracker(configs.tracker)` or `MultiTracker(*configs)`.
 
     A bad file or value raises ValueError. An unknown name is a warning, as it is for the node.
     """
@@ -54,7 +55,7 @@ def load_parameters(path: str | Path, node: str | None = None) -> Configs:
 def read_parameter_file(
     path: Path, node: str | None = None, note: Callable[[str], object] | None = None
 ) -> dict[str, Any]:
-    """The values that the file gives `node`, by dotted name.
+    """Return the values that the file gives `node`, by dotted name.
 
     By default that is the tracker that the file is for; `note` is told if that was a choice.
     """
@@ -66,7 +67,8 @@ def read_parameter_file(
         if not ours:
             raise ValueError(f"it has no `{_KEY}` under `/**` or `{chosen}`")
     except (yaml.YAMLError, ValueError) as error:
-        raise ValueError(f"{path}: {' '.join(str(error).split())}") from None
+        cause = " ".join(str(error).replace('in "<byte string>",', "at").split())
+        raise ValueError(f"{path}: {cause}") from None
     if note and not node and _trackers(patterns) != [DEFAULT_NODE]:
         note(f"{path}: read as the node {chosen} reads it; --node names another")
     merged = {name: value for values in ours for name, value in values.items()}
@@ -83,7 +85,7 @@ def _matches(pattern: str, node: str) -> bool:
 
 
 def _trackers(patterns: list[str]) -> list[str]:
-    """For each pattern that can mean a tracker, the shortest name of one."""
+    """Return the shortest tracker's name for each pattern that can mean one."""
     names = (re.sub(r"/\*\*?$", DEFAULT_NODE, pattern).replace("/**", "") for pattern in patterns)
     return sorted({name.replace("*", "any") for name in names if name.endswith(DEFAULT_NODE)})
 
@@ -116,16 +118,16 @@ def _read_sections(data: bytes) -> Sections:
 
 
 def _entries(data: bytes) -> Iterator[tuple[list[str], Any, int]]:
-    """Each value with its keys and line. A loader would drop all but one of repeated keys."""
+    """Yield each value with its keys and line. A loader would drop all but one of repeated keys."""
     keys: list[str] = []
     depth = 0
-    events: Iterator[Any] = yaml.parse(data, yaml.CBaseLoader)  # libyaml, as in ROS
+    events: Iterator[Any] = yaml.parse(data, yaml.CBaseLoader)  # ROS uses libyaml too.
     for event in events:
         line = event.start_mark.line + 1
         if isinstance(event, yaml.MappingStartEvent):
             depth += 1
             if keys[-1:] == [_KEY]:
-                yield [*keys, ""], None, line  # a section counts even if it is empty
+                yield [*keys, ""], None, line  # A section counts even if it is empty.
         elif isinstance(event, yaml.MappingEndEvent):
             depth -= 1
             del keys[max(depth - 1, 0) :]
@@ -144,7 +146,7 @@ def _value(event: Any, events: Iterator[Any], line: int) -> Any:
         items.append(_scalar(item, line))
     if len(set(map(type, items))) > 1:
         raise ValueError(f"line {line}: ROS needs a list's items to be of one type")
-    return items or None  # an empty list has no type
+    return items or None  # An empty list has no type.
 
 
 def _scalar(event: Any, line: int) -> bool | int | float | str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import configparser
 import dataclasses
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +15,9 @@ from kcf_ros.footage.labels import read_rows
 from kcf_ros.footage.sequence import Sequence, open_footage
 
 _PEDESTRIAN = 1
-_DISTRACTORS = (2, 7, 8, 12)  # on a vehicle, static, a dummy, a reflection
-_MOT20_DISTRACTORS = (*_DISTRACTORS, 6)  # it alone adds vehicles without a motor
+# These classes are people on a vehicle, static people, dummies and reflections.
+_DISTRACTORS = (2, 7, 8, 12)
+_MOT20_DISTRACTORS = (*_DISTRACTORS, 6)  # MOT20 alone adds vehicles without a motor.
 _ROW = np.dtype(
     [
         ("frame", int),  # from 0
@@ -30,8 +32,8 @@ _ROW = np.dtype(
 
 class Crowd(NamedTuple):
     footage: Sequence
-    people: np.ndarray  # the labels that are scored
-    distractors: np.ndarray  # labels on which a box is neither right nor wrong
+    people: np.ndarray  # These labels are scored.
+    distractors: np.ndarray  # A box on these labels is neither right nor wrong.
     detections: np.ndarray
 
     @property
@@ -44,7 +46,7 @@ def open_crowds(root: Path) -> list[Crowd]:
 
 
 def list_crowds(root: Path) -> dict[str, Path]:
-    """A sequence's folder, or all of those in `root`, by name."""
+    """Return a sequence's folder, or all of those in `root`, by name."""
     if not root.is_dir():
         raise ValueError(f"{root}: no such folder")
     folders = (
@@ -58,7 +60,7 @@ def list_crowds(root: Path) -> dict[str, Path]:
 def open_crowd(folder: Path) -> Crowd:
     footage = open_footage(str(folder / "img1" if (folder / "img1").is_dir() else folder))
     paths = folder / "gt/gt.txt", folder / "det/det.txt", folder / "seqinfo.ini"
-    labels, detections = (np.array(read_rows(path, _row), _ROW) for path in paths[:2])
+    labels, detections = map(_read_table, paths[:2])
     for path, rows in zip(paths, (labels, detections), strict=False):
         if footage.length and (last := rows["frame"].max() + 1) > footage.length:
             raise ValueError(f"{path}: it names frame {last}, but there are {footage.length}")
@@ -89,12 +91,25 @@ def _check_people(people: np.ndarray, path: Path) -> None:
         seen.add((frame, id))
 
 
+def _read_table(path: Path) -> np.ndarray:
+    widths, rows = zip(*read_rows(path, lambda fields: (len(fields), _row(fields))), strict=True)
+    if {9, 10} <= {*widths}:
+        read_rows(path, _refuse_thousands)
+    return np.array([*rows], _ROW)
+
+
+def _refuse_thousands(fields: list[str]) -> None:
+    """`1,250` for 1250 would turn a row of nine values into one of ten, which is valid too."""
+    if len(fields) == 10 and re.search(r"(^|,)-?\d,\d{3}\b", ",".join(fields[2:7])):
+        raise ValueError("other rows have 9 values, and this has 10; write 1250, not 1,250")
+
+
 def _row(fields: list[str]) -> tuple[object, ...]:
     try:
         values = [float(field) for field in fields]
     except ValueError:
         raise ValueError("expected only numbers") from None
-    if len(values) not in (7, 9, 10):  # with 8, a class would go unread
+    if len(values) not in (7, 9, 10):  # With 8, a class would go unread.
         raise ValueError(f"expected frame,id,x,y,w,h,score and 0, 2 or 3 more, found {len(values)}")
     frame, id, x, y, width, height, score, *rest = values
     if not (all(abs(value) <= MAX_COORDINATE for value in values) and frame >= 1):
@@ -107,13 +122,13 @@ def _row(fields: list[str]) -> tuple[object, ...]:
 
 
 def _read_info(path: Path) -> tuple[str, float | None]:
-    """The name and the frame rate in a `seqinfo.ini`."""
-    parser = configparser.ConfigParser(interpolation=None)
+    """Return the name and the frame rate in a `seqinfo.ini`."""
+    parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=("#", ";"))
     try:
         if not parser.read(path, "utf-8-sig"):
             return "", None
-        if not 0 < (rate := parser.getfloat("Sequence", "frameRate")) <= 1000:
+        if not 0 < (rate := float(parser.get("Sequence", "frameRate").strip("\"'"))) <= 1000:
             raise ValueError(f"frameRate {rate} must be above 0 and at most 1000")
     except (configparser.Error, ValueError) as error:
         raise ValueError(f"{path}: {' '.join(str(error).split())}") from None
-    return parser.get("Sequence", "name", fallback=""), rate
+    return parser.get("Sequence", "name", fallback="").strip("\"'"), rate

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import csv
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -14,12 +15,50 @@ from kcf_ros.core.imaging.boxes import MAX_COORDINATE, Box
 Row = TypeVar("Row")
 
 LABEL_SUFFIXES = {".txt", ".csv"}
-_HEADERS = (["x", "y", "w", "h"], ["x", "y", "width", "height"])
+_BOX_NAMES = ("x", "y", "w", "h")
+_LONG_NAMES = {"width": "w", "height": "h"}
+_SEPARATOR_LINE = re.compile(r"sep=.")  # Excel reads a file's separator from such a first line.
 # What a spreadsheet writes for a failed formula, in any language, or for cells that are too narrow.
 _CELL_ERROR = re.compile(
     r"""(\#[^\sa-z,;\#]+[!?] | \#N/[A-Z] | \#NV) (?="?\s*([,;\#\d]|$)) | \#+([,;\t]\#+){3}""",
     re.VERBOSE,
 )
+
+
+class _Header(NamedTuple):
+    """A header names the box's columns, in any order. Other columns may hold only text."""
+
+    names: list[str]
+    separator: str
+
+    @classmethod
+    def of(cls, line: str) -> _Header | None:
+        separator = next((each for each in ",;\t" if each in line), " ")
+        names = [_LONG_NAMES.get(name, name) for name in _cells(line.lower(), separator)]
+        is_header = all(names.count(name) == 1 for name in _BOX_NAMES)
+        return cls(names, separator) if is_header else None
+
+    def box_fields(self, line: str) -> list[str]:
+        if tuple(filter(None, self.names)) == _BOX_NAMES:
+            return split_fields(line)
+        if not any(cells := _cells(line, self.separator)):
+            return []
+        by_name = dict(zip(self.names, cells, strict=False))
+        if len(cells) > len(self.names) or not by_name.keys() >= {*_BOX_NAMES}:
+            raise ValueError(f"expected the header's {len(self.names)} values, found {len(cells)}")
+        for name, text in by_name.items():
+            # A frame's number or a flag would change what the row means.
+            if name not in _BOX_NAMES and re.fullmatch(r"[-+.\d]*\d|true|false", text.lower()):
+                raise ValueError(f"the values in column {name!r:.20} would go unread; remove it")
+        return [by_name[name] for name in _BOX_NAMES]
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line.strip(" ")], delimiter=separator, skipinitialspace=True))
+    except csv.Error as error:
+        raise ValueError(str(error)) from None
+    return [cell.strip() for cell in cells]
 
 
 def is_label_file(path: Path) -> bool:
@@ -29,7 +68,7 @@ def is_label_file(path: Path) -> bool:
 
 
 def read_labels(path: Path) -> np.ndarray:
-    """Zero-based x, y, w, h for each frame; NaN where the target is absent.
+    """Return zero-based x, y, w, h for each frame; NaN where the target is absent.
 
     The file holds one-based `x,y,w,h`, or the four corners of a polygon.
     """
@@ -37,12 +76,12 @@ def read_labels(path: Path) -> np.ndarray:
 
 
 def read_vot_labels(path: Path) -> np.ndarray:
-    """The same from VOT's: zero-based boxes, polygons or masks, and one value where absent."""
+    """Read VOT's labels: zero-based boxes, polygons or masks, and one value where it is absent."""
     return np.array(read_rows(path, _vot_box))
 
 
 def read_flags(path: Path, most: int) -> np.ndarray:
-    """A whole number up to `most` for each frame, all on one line or each on its own."""
+    """Return a whole number up to `most` for each frame, all on one line or each on its own."""
 
     def parse(fields: list[str]) -> list[float]:
         if not all(re.fullmatch(rf"[0-{most}](\.0*)?", field) for field in fields):
@@ -60,15 +99,21 @@ def read_text(path: Path) -> str:
 
 
 def read_rows(path: Path, parse: Callable[[list[str]], Row]) -> list[Row]:
-    """What `parse` makes of each line's fields. Its ValueError is raised with the file and line."""
+    """Return what `parse` makes of each line's fields.
+
+    Its ValueError is raised with the file and line.
+    """
     rows: list[Row] = []
+    header = None
     for number, line in enumerate(read_text(path).splitlines(), 1):
         try:
             values = line.partition("#")[0]
             if _CELL_ERROR.match(line, len(values)):
                 raise ValueError("a spreadsheet's error is in place of a number")
-            fields = split_fields(values)
-            if fields and (rows or [field.lower() for field in fields] not in _HEADERS):
+            is_top = not (rows or header)
+            if is_top and (_SEPARATOR_LINE.fullmatch(line) or (header := _Header.of(values))):
+                continue
+            if fields := header.box_fields(values) if header else split_fields(values):
                 rows.append(parse(fields))
         except ValueError as error:
             raise ValueError(f"{path}:{number}: {error}: {line[:60]!r}") from None
@@ -78,7 +123,7 @@ def read_rows(path: Path, parse: Callable[[list[str]], Row]) -> list[Row]:
 
 
 def parse_box(text: str) -> Box:
-    """A zero-based `x,y,w,h` as it is typed on a command line."""
+    """Return a zero-based `x,y,w,h` as it is typed on a command line."""
     return Box.checked(split_fields(text.strip("()[] ")))
 
 
@@ -99,7 +144,7 @@ def _vot_box(fields: list[str]) -> np.ndarray:
 
 
 def _mask_box(fields: list[str]) -> np.ndarray:
-    """The box around a mask: a region, then its runs of background and target, row by row."""
+    """Return the box around a mask, which is a region and its runs of background and target."""
     if len(fields) < 4 or not all(re.fullmatch(r"-?\d{1,9}", field) for field in fields):
         raise ValueError("a mask is `m`, then x,y,w,h and the lengths of its runs")
     x, y, width, height, *runs = map(int, fields)
