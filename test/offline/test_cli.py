@@ -42,15 +42,21 @@ def assert_one_line(done, cause):
     assert cause in line
 
 
+def write_clip(folder, boxes, size=(320, 240)):
+    """Write a frame with the target in each box, and then 10 without it."""
+    (folder / "img").mkdir(parents=True)
+    for number, image in enumerate(
+        [*(scene(box, size=size) for box in boxes), *[scene(size=size)] * 10]
+    ):
+        cv2.imwrite(str(folder / f"img/{number}.jpg"), image)
+    lines = [",".join(map(str, box.moved(1, 1))) for box in boxes] + ["NaN,NaN,NaN,NaN"] * 10
+    (folder / "groundtruth_rect.txt").write_text("\n".join(lines))
+    return folder
+
+
 @pytest.fixture
 def clip(tmp_path):
-    """30 frames with the target, then 10 without."""
-    (tmp_path / "clip/img").mkdir(parents=True)
-    for number, image in enumerate([*map(scene, BOXES), *[scene()] * 10]):
-        cv2.imwrite(str(tmp_path / f"clip/img/{number}.jpg"), image)
-    lines = [",".join(map(str, box.moved(1, 1))) for box in BOXES] + ["NaN,NaN,NaN,NaN"] * 10
-    (tmp_path / "clip/groundtruth_rect.txt").write_text("\n".join(lines))
-    return tmp_path / "clip"
+    return write_clip(tmp_path / "clip", BOXES)
 
 
 def test_track_from_the_first_label_with_a_video(clip, tmp_path):
@@ -255,24 +261,13 @@ def test_ctrl_c_is_one_line_and_leaves_no_file(clip, tmp_path):
     assert process.returncode == 130 and [path.name for path in tmp_path.iterdir()] == ["clip"]
 
 
-def test_bench_writes_tables_json_and_plots(clip, tmp_path):
+def test_bench_writes_tables_json_and_plots(tmp_path):
+    """The staged scenes have thousands of frames whatever the clip, so its frames are small."""
     peers = ["opencv-kcf", "opencv-mosse"] if has_peers() else []
-    clip = clip.rename(tmp_path / "odd\x1b[31m$name$")
-    done = kcf(
-        "bench",
-        tmp_path,
-        "--preset",
-        "fast",
-        "--peers",
-        *peers,
-        "--protocol",
-        *PROTOCOLS,
-        "--per-sequence",
-        "--json",
-        tmp_path / "report.json",
-        "--plots",
-        tmp_path / "plots",
-    )
+    write_clip(tmp_path / "odd\x1b[31m$name$", walk(30, (1, 0.5), Box(30, 20, 24, 28)), (112, 84))
+    options = "--preset", "fast", "--peers", *peers, "--protocol", *PROTOCOLS, "--per-sequence"
+    outputs = "--json", tmp_path / "report.json", "--plots", tmp_path / "plots"
+    done = kcf("bench", tmp_path, *options, *outputs)
     assert done.returncode == 0, done.stderr
     assert "odd?[31m$name$" in done.stdout and all(
         protocol.title in done.stdout for protocol in PROTOCOLS.values()
