@@ -13,13 +13,14 @@ import numpy as np
 
 from kcf_ros.core.imaging.frame import check_frame_size
 
-MAX_DECODED_PIXELS = 40_000_000  # in one message; 8K has 33 million
+MAX_DECODED_PIXELS = 40_000_000  # One message may hold so many; 8K has 33 million.
 
 _FORMATS = ("JPEG", "PNG", "BMP", "PPM", "TIFF", "WEBP")
 _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xda", b"\xff\xd9"
-_JPEG_SEGMENT = re.compile(rb"\xff([\xc0-\xfe])(..)", re.DOTALL)  # its kind and its length
-_DECODER_BYTES = 9  # for a pixel: the image, and a progressive JPEG's coefficients
-_PILLOW = threading.Lock()  # its limit and the warning filters are global
+# The groups are its kind and its length.
+_JPEG_SEGMENT = re.compile(rb"\xff([\xc0-\xfe])(..)", re.DOTALL)
+_DECODER_BYTES = 9  # A pixel needs so many, for the image and a progressive JPEG's coefficients.
+_PILLOW = threading.Lock()  # Pillow's limit and the warning filters are global.
 
 
 class ImageHeader(NamedTuple):
@@ -30,8 +31,8 @@ class ImageHeader(NamedTuple):
 
 
 def read_header(data: bytes, formats: tuple[str, ...] = _FORMATS) -> ImageHeader | None:
-    """None if it is of none of these formats. A few kilobytes can claim gigabytes of pixels."""
-    import PIL.Image  # a node with raw frames doesn't need its memory
+    """Read an image's size without decoding it. Return None for any other format."""
+    import PIL.Image  # A node with raw frames doesn't need its memory.
 
     with _PILLOW, warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -55,7 +56,7 @@ def check_decoded_size(width: int, height: int) -> None:
 
 
 def decode_image(data: bytes, header: ImageHeader | None, *, upright: bool) -> np.ndarray:
-    """Grey or BGR at the image's own bit depth, or a ValueError that names the cause.
+    """Return grey or BGR at the image's own bit depth, or a ValueError that names the cause.
 
     `upright` applies an EXIF rotation. Some TIFFs have no `header`, and OpenCV still reads them.
     """

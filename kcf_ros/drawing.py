@@ -27,10 +27,10 @@ STATE_COLOURS = {
     State.LOST: (80, 80, 255),
 }
 _DETECTOR, _WHITE = (255, 200, 80), (255, 255, 255)
-_PEAK = (0, 0, 255)  # stands out on every colour of the map
+_PEAK = (0, 0, 255)  # Red stands out on every colour of the map.
 _BYSTANDER = (200, 200, 200)
-_CORNER_SHARE = 0.2  # of a bystander's shorter side, for which each corner is drawn
-_TINT_OPACITY = 0.25  # of the fill that marks a detection as something to click
+_CORNER_SHARE = 0.2  # Each corner of a bystander spans this share of its shorter side.
+_TINT_OPACITY = 0.25  # The fill marks a detection as something to click.
 _DASH = 5  # pixels
 _RESPONSE_SIDE = 176  # pixels
 
@@ -117,7 +117,7 @@ def draw_targets(
 
 
 def draw_response(result: Result | None) -> np.ndarray:
-    """The response on a fixed colour scale, so that a weak peak looks weak."""
+    """Draw the response on a fixed colour scale, so that a weak peak looks weak."""
     side = _RESPONSE_SIDE
     if result is None:
         image: np.ndarray = np.zeros((side, side, 3), np.uint8)
@@ -162,7 +162,8 @@ def _draw_detection(image: np.ndarray, box: Box, thickness: int, *, is_dashed: b
             (np.eye(3) * (1 - _TINT_OPACITY), np.multiply(_DETECTOR, _TINT_OPACITY))
         )
         inside[:] = cv2.transform(inside, tint)
-    for lines in (part, part[thickness:-thickness].swapaxes(0, 1)):  # rows, then columns
+    # The second view has the columns as its rows.
+    for lines in (part, part[thickness:-thickness].swapaxes(0, 1)):
         is_drawn = np.arange(lines.shape[1]) % (2 * _DASH) < (_DASH if is_dashed else 2 * _DASH)
         lines[:thickness, is_drawn] = lines[-thickness:, is_drawn] = _DETECTOR
 
@@ -175,16 +176,16 @@ def _label(
     beside: Box | None = None,
     avoid: Sequence[Box] = (),
 ) -> Box:
-    """Black text on a plate, beside a box or else in a corner, where it hides the least."""
+    """Write black text on a plate, beside a box or else in a corner, where it hides the least."""
     font, scale, thickness, margin = (
         cv2.FONT_HERSHEY_SIMPLEX,
         0.5 * unit,
         round(unit),
         round(4 * unit),
     )
-    text = text.encode("ascii", "replace").decode()  # all that OpenCV 4's font has
+    text = text.encode("ascii", "replace").decode()  # OpenCV 4's font has only ASCII.
     (width, _), _ = cv2.getTextSize(text, font, scale, thickness)
-    scale *= min(max(image.shape[1] - 2 * margin, width / 2) / width, 1)  # a long reason must fit
+    scale *= min(max(image.shape[1] - 2 * margin, width / 2) / width, 1)  # A long reason must fit.
     (width, height), _ = cv2.getTextSize(text, font, scale, thickness)
     width, height = width + 2 * margin, height + 2 * margin
     right, bottom = max(image.shape[1] - width, 0), max(image.shape[0] - height, 0)
@@ -192,7 +193,8 @@ def _label(
     if beside:
         x, y, across, down = map(round, beside)
         places = [(x, y - height - 1), (x, y + down + 2), (x + across + 2, y), (x - width - 2, y)]
-        places.append((x, max(y, 0) + height + 1))  # inside a search area that fills the image
+        # This place is inside a search area that fills the image.
+        places.append((x, max(y, 0) + height + 1))
     plates = [Box(min(max(x, 0), right), min(max(y, 0), bottom), width, height) for x, y in places]
     plate = min(plates, key=lambda plate: sum(plate.intersection(box).area for box in avoid))
     x, y = round(plate.x), round(plate.y) + height

@@ -12,7 +12,7 @@ from kcf_ros.core.tracker import Tracker
 
 
 class OpenCvTracker:
-    """Stands in for a `cv2.Tracker`. Frames count as 30 a second."""
+    """It stands in for a `cv2.Tracker`. Frames count as 30 a second."""
 
     def __init__(self, preset: str | TrackerConfig) -> None:
         self._tracker = Tracker(preset)
@@ -22,7 +22,10 @@ class OpenCvTracker:
         self._tracker.init(image, boundingBox)
 
     def update(self, image: np.ndarray) -> tuple[bool, tuple[int, int, int, int]]:
-        """While lost: False and a box of zeros, as OpenCV gives. Keep calling, and it searches."""
+        """Return False and a box of zeros while lost, as OpenCV does.
+
+        Keep calling, and it searches.
+        """
         result = self._tracker.update(image)
         if result.state is State.LOST:
             return False, (0, 0, 0, 0)
@@ -31,5 +34,5 @@ class OpenCvTracker:
 
 
 def create(preset: str | TrackerConfig = "kcf") -> OpenCvTracker:
-    """In place of `cv2.TrackerCSRT_create()` and its like."""
+    """Create a tracker, in place of `cv2.TrackerCSRT_create()` and its like."""
     return OpenCvTracker(preset)

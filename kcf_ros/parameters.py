@@ -80,7 +80,7 @@ class Parameters(NamedTuple):
 
     @classmethod
     def resolve(cls, explicit: Mapping[str, Any]) -> Parameters:
-        """The preset's values with the explicit ones on top. Unknown names are left out."""
+        """Return the preset's values with the explicit ones on top. Unknown names are left out."""
 
         def apply(group: Any) -> Any:
             return group.override(
@@ -96,12 +96,12 @@ class Parameters(NamedTuple):
 
 
 def parameter_warnings(explicit: Mapping[str, Any]) -> list[str]:
-    """What to tell the user about values that load, but may not do what was meant."""
+    """Return what to tell the user about values that load, but may not do what was meant."""
     return [*_unknown_names(explicit), *_low_confidences(explicit), *_radians(explicit)]
 
 
 def _unknown_names(explicit: Mapping[str, Any]) -> list[str]:
-    """They aren't errors: `/**` may hold other nodes' too."""
+    """Name the unknown parameters. They aren't errors, since `/**` may hold other nodes' too."""
     known = [name for name, _, _ in Parameters.resolve({}).walk()]
     return [
         unknown_name(name, known, "parameter")

@@ -39,7 +39,7 @@ class Bag:
 
     def __init__(self, path: Path, readers: Sequence[Any], damage: str | None = None) -> None:
         """`readers` are those of the recording's consecutive parts."""
-        self.path, self.damage = path, damage
+        self.path, self.damage, self._cut = path, damage, damage
         self._readers = [
             reader for reader in readers if any(each.msgcount for each in reader.connections)
         ]
@@ -67,7 +67,15 @@ class Bag:
             decoders = {each.id: self._decoder(each) for each in chosen}
             for connection, time, data in self._messages(reader, chosen):
                 topic, count = wanted[connection.topic, connection.msgtype], count + 1
-                yield Record(topic, (time - self._start_time) * 1e-9, decoders[connection.id](data))
+                try:
+                    message = decoders[connection.id](data)
+                except _BagError as error:
+                    if not self._cut:
+                        raise
+                    # A power loss can leave holes before the cut, too.
+                    self.damage = f"{self._cut}, and {error}"
+                    return
+                yield Record(topic, (time - self._start_time) * 1e-9, message)
         if count < (stated := sum(topic.size for topic in topics)) and not self.damage:
             self.damage = f"{self.path} is cut short: {count} of {stated} messages are there"
 

@@ -2,6 +2,7 @@
 
 A count of frames can't tell: it is too high in whole files that were trimmed without re-encoding,
 that have a varying rate, or whose sound lasts longer. The lengths in bytes that they state can.
+OpenCV reports the same of a cut Matroska file as of a whole one with a longer sound track.
 """
 
 from __future__ import annotations
@@ -16,7 +17,7 @@ _MATROSKA, _SEGMENT, _CLUSTER = b"\x1a\x45\xdf\xa3", b"\x18\x53\x80\x67", b"\x1f
 
 
 def is_incomplete(path: Path) -> bool:
-    """Knows MP4, QuickTime, AVI, Matroska and WebM. MPEG streams state no length."""
+    """Tell whether an MP4, QuickTime, AVI, Matroska or WebM file is shorter than it states."""
     size = path.stat().st_size
     with path.open("rb") as file:
         # A download reserves its space first, so an unfinished one ends in zeros.
@@ -52,7 +53,7 @@ def _riff_chunk(head: bytes) -> int:
 
 
 def _is_whole_matroska(file: BinaryIO, end: int) -> bool:
-    """Steps over every frame, because FFmpeg silently skips from a broken one to the next group."""
+    """Step over every frame, because FFmpeg silently skips from a broken one to the next group."""
     position = 0
     while position < end:
         head = _read(file, position, 12).ljust(18, b"\0")
@@ -61,7 +62,7 @@ def _is_whole_matroska(file: BinaryIO, end: int) -> bool:
         width = 9 - head[id_width].bit_length()
         if id_width > 4 or width > 8:
             return False
-        unknown = (1 << 7 * width) - 1  # a live recording leaves all bits set
+        unknown = (1 << 7 * width) - 1  # A live recording leaves all bits set.
         length = int.from_bytes(head[id_width : id_width + width], "big") & unknown
         position += id_width + width
         has_children = head[:4] in (_SEGMENT, _CLUSTER)

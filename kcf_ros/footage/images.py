@@ -13,11 +13,11 @@ from kcf_ros.decoding import decode_image, read_header
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".pgm", ".ppm", ".tif", ".tiff", ".webp"}
 _WHOLE = re.compile(r"(\d+)")
-_DECIMAL = re.compile(r"(\d+(?:\.\d+(?!\.?\d))?)")  # of `12.30.05.2`, only the last point is one
+_DECIMAL = re.compile(r"(\d+(?:\.\d+(?!\.?\d))?)")  # Of `12.30.05.2`, only the last point is one.
 
 
 def list_files(folder: Path, suffixes: set[str]) -> tuple[Path, ...]:
-    """The visible files of these kinds, with 2 before 10, and 1.08 before 1.2."""
+    """Return the visible files of these kinds, with 2 before 10, and 1.08 before 1.2."""
     paths = [path for path in sorted(folder.glob("[!.]*")) if path.suffix.lower() in suffixes]
     keys = _sort_keys(paths)
     return tuple(sorted(paths, key=keys.__getitem__))
@@ -45,7 +45,7 @@ def read_images(paths: tuple[Path, ...]) -> Iterator[np.ndarray]:
 
 
 def _sort_keys(paths: list[Path]) -> dict[Path, tuple[Decimal | str, ...]]:
-    """Each name's text and numbers, by turns."""
+    """Return each name's text and numbers, by turns."""
     # A time is written as 1.1, or at a fixed width. So after `cam1.9`, `cam1.10` is a count.
     numbers = (number for path in paths for number in _DECIMAL.findall(path.stem))
     pattern = _WHOLE if any(re.search(r"\.\d+0$", number) for number in numbers) else _DECIMAL

@@ -17,7 +17,7 @@ _MPEG4_SIGNATURE = b"\0\0\1\xb2Lavc"
 
 
 class Kind(NamedTuple):
-    name: str  # completes "the file is not ..."
+    name: str  # It completes "the file is not ...".
     recognises: Callable[[Path], bool]
 
 

@@ -24,7 +24,7 @@ from kcf_ros.footage.video import VIDEO_SUFFIXES
 # The value that means hidden, in LaSOT's files and in GOT-10k's.
 _HIDDEN = {"full_occlusion.txt": 1, "out_of_view.txt": 1, "absence.label": 1, "cover.label": 0}
 _VOT_FILES = ("sequence", "camera_motion.tag", "camera_motion.label")
-_VOT_CHANNELS = ("color", "ir", "depth")  # the first that a sequence has is tracked
+_VOT_CHANNELS = ("color", "ir", "depth")  # The first that a sequence has is tracked.
 _FRAME_FOLDERS = ("img", "color")
 # The first and last labelled frame, from 1.
 _OTB_PARTS = {
@@ -40,7 +40,7 @@ _UAV_PART = re.compile(
 
 
 class Listing(NamedTuple):
-    """One target of a dataset, of which nothing has been read yet."""
+    """A listing names one target of a dataset, of which nothing has been read yet."""
 
     name: str
     footage: Path
@@ -48,7 +48,10 @@ class Listing(NamedTuple):
 
 
 def list_dataset(root: Path, note: Callable[[str], object] = lambda text: None) -> list[Listing]:
-    """The targets in `root`, else in its folders, else in theirs. `note` hears of the rest."""
+    """Return the targets in `root`, else in its folders, else in theirs.
+
+    `note` hears of the rest.
+    """
     if not root.is_dir():
         raise ValueError(f"{root}: no such folder")
     folders = [root]
@@ -75,11 +78,11 @@ def list_dataset(root: Path, note: Callable[[str], object] = lambda text: None) 
 
 
 def label_files(footage: str | Path) -> list[Path]:
-    """The label files that belong to some footage."""
+    """Return the label files that belong to some footage."""
     source = Path(footage)
     if not source.is_dir():
         if not source.is_file() or list_files(source.parent, VIDEO_SUFFIXES) != (source,):
-            return []  # among several videos, the labels could be another's
+            return []  # Among several videos, the labels could be another's.
         source = source.parent
     else:
         source = _sequence_folder(source)
@@ -93,7 +96,7 @@ def label_files(footage: str | Path) -> list[Path]:
 
 
 def frame_folders(folder: Path) -> list[Path]:
-    """Where a sequence's images may be, in the order of preference."""
+    """Return where a sequence's images may be, in the order of preference."""
     settings = _vot_settings(folder)
     patterns = filter(None, (settings.get(f"channels.{name}") for name in _VOT_CHANNELS))
     declared = [(folder / pattern).parent for pattern in patterns]
@@ -101,15 +104,18 @@ def frame_folders(folder: Path) -> list[Path]:
 
 
 def holds_labels(path: Path) -> bool:
-    """Whether a file lies where labels do. Its content can't tell, as results look the same."""
+    """Tell whether a file lies where labels do.
+
+    Its content can't tell, as results look the same.
+    """
     return is_label_file(path) or (path.is_file() and _is_uav(path.parent))
 
 
 def is_labelled_video(path: Path) -> bool:
-    """Whether a video is the footage of a folder with labels, and not an output beside that."""
+    """Tell whether a video is a labelled folder's footage, and not an output beside that."""
     folder = path.parent
     has_images = any(
-        len(list_files(each, IMAGE_SUFFIXES)) > (each == folder)  # one may be a thumbnail
+        len(list_files(each, IMAGE_SUFFIXES)) > (each == folder)  # One may be a thumbnail.
         for each in (*frame_folders(folder), folder / "img1")
     )
     is_labelled = bool(label_files(folder)) or (folder / "gt").is_dir()
@@ -117,13 +123,13 @@ def is_labelled_video(path: Path) -> bool:
 
 
 def target_number(path: Path) -> str:
-    """Which of a folder's targets a label file is for, if it says."""
+    """Return which of a folder's targets a label file is for, if it says."""
     match = re.search(r"(?<=_)\d+$" if _is_uav(path.parent) else r"\d+$", path.stem)
     return str(int(match[0])) if match else ""
 
 
 def read_target(path: Path) -> tuple[np.ndarray, list[Path]]:
-    """Zero-based boxes, NaN where the dataset says hidden; and the other files that said so."""
+    """Return zero-based boxes, NaN where the target is hidden, and the files that said so."""
     if not is_label_file(path):
         return read_labels(path), []
     is_vot = any((path.parent / name).is_file() for name in _VOT_FILES)
@@ -138,12 +144,12 @@ def read_target(path: Path) -> tuple[np.ndarray, list[Path]]:
 
 
 def labelled_part(path: Path, count: int) -> slice | None:
-    """Which frames the `count` labels of a file are for, where a dataset labels only some."""
+    """Return the frames that a file's `count` labels are for, if only some are labelled."""
     folder = path.resolve().parent
     parts = [_OTB_PARTS[folder.name]] if folder.name in _OTB_PARTS else []
     if _is_uav(folder):
         table = folder.parent.parent / "configSeqs.m"
-        if table.is_file():  # it lists one name for several frame rates
+        if table.is_file():  # It lists one name for several frame rates.
             rows = _UAV_PART.findall(read_text(table))
             parts = [(int(first), int(last)) for name, first, last in rows if name == path.stem]
         elif target_number(path):
@@ -158,7 +164,7 @@ def is_withheld(path: Path) -> bool:
 
 
 def frame_rate(folder: Path) -> float | None:
-    """Of a folder of images, if its dataset has one."""
+    """Return the frame rate of a folder of images, if its dataset has one."""
     folder = _sequence_folder(folder.resolve())
     if folder.name.startswith("GOT-10k_") or folder.parent.name == "UAV123_10fps":
         return 10.0
@@ -178,7 +184,7 @@ def _vot_settings(folder: Path) -> dict[str, str]:
 
 
 def _sequence_folder(folder: Path) -> Path:
-    """The sequence that a folder of frames belongs to."""
+    """Return the sequence that a folder of frames belongs to."""
     return folder.parent if folder in frame_folders(folder.parent) else folder
 
 
@@ -200,13 +206,14 @@ def _listings(folder: Path) -> list[Listing]:
 
 
 def _is_uav(labels: Path) -> bool:
-    """Whether a folder is one of UAV123's `anno/`."""
+    """Tell whether a folder is one of UAV123's `anno/`."""
     parent = labels.resolve().parent
     return parent.name == "anno" and (parent.parent / "data_seq").is_dir()
 
 
 def _uav_listings(labels: Path) -> list[Listing]:
-    group = "UAV123" if labels.name == "UAV20L" else labels.name  # the same footage, uncut
+    # UAV20L is the same footage, uncut.
+    group = "UAV123" if labels.name == "UAV20L" else labels.name
     frames = labels.parent.parent / "data_seq" / group
     listings = []
     for path in list_files(labels, LABEL_SUFFIXES):

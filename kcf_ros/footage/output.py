@@ -18,7 +18,7 @@ from kcf_ros.footage.kinds import VIDEO, Kind
 from kcf_ros.footage.layouts import holds_labels
 from kcf_ros.footage.video import VIDEO_SUFFIXES, measure_video, opencv_name
 
-VIDEO_SIDE = 1920  # the longest of an annotated video
+VIDEO_SIDE = 1920  # pixels along the longest side of an annotated video
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
@@ -53,7 +53,7 @@ def check_replaceable(path: Path, kind: Kind) -> None:
 
 @contextmanager
 def whole_file(path: Path, kind: Kind) -> Iterator[Path]:
-    """A scratch path that replaces `path`, with its mode and owner, only if the block succeeds."""
+    """Yield a scratch path that replaces `path`, mode and owner kept, if the block succeeds."""
     if _is_stream(path):
         raise ValueError(f"{path} is a pipe or a device; name a file")
     check_outputs([path], [])
@@ -65,7 +65,7 @@ def whole_file(path: Path, kind: Kind) -> Iterator[Path]:
         if target.exists():
             status = target.stat()
             for owner in ((status.st_uid, -1), (-1, status.st_gid)):
-                with suppress(OSError):  # only root may give a file away
+                with suppress(OSError):  # Only root may give a file away.
                     os.chown(scratch, *owner)
             shutil.copymode(target, scratch)
         scratch.replace(target)
@@ -73,7 +73,7 @@ def whole_file(path: Path, kind: Kind) -> Iterator[Path]:
 
 @contextmanager
 def text_file(path: Path, kind: Kind) -> Iterator[TextIO]:
-    """As `whole_file`, but a stream such as /dev/stdout is written to where it stands."""
+    """Write as `whole_file` does, but to a stream such as /dev/stdout where it stands."""
     if _is_stream(path):
         number = _descriptor(path)
         with open(path if number is None else os.dup(number), "w", encoding="utf-8") as stream:
@@ -85,7 +85,7 @@ def text_file(path: Path, kind: Kind) -> Iterator[TextIO]:
 
 @contextmanager
 def video_file(path: Path, rate: float) -> Iterator[Callable[[np.ndarray], None]]:
-    """A function that appends a BGR frame to a video. The first frame sets the size."""
+    """Yield a function that appends a BGR frame to a video. The first frame sets the size."""
     writer, size, count = cv2.VideoWriter(), (0, 0), 0
     refusal = ValueError(f"{path}: can't write a video there; use .mp4, .avi or .mkv")
     if path.suffix.lower() not in VIDEO_SUFFIXES:
@@ -107,7 +107,7 @@ def video_file(path: Path, rate: float) -> Iterator[Callable[[np.ndarray], None]
         finally:
             writer.release()
         written = 0
-        with suppress(ValueError):  # OpenCV doesn't report a failed write
+        with suppress(ValueError):  # OpenCV doesn't report a failed write.
             claimed, _ = measure_video(scratch)
             written = 0 if is_incomplete(scratch) else claimed
         if not count or written < count:
@@ -119,8 +119,8 @@ def _is_stream(path: Path) -> bool:
 
 
 def _descriptor(path: Path) -> int | None:
-    """The open file that a path such as /dev/stdout or /dev/fd/3 leads to."""
-    for _ in range(40):  # the kernel's limit on a chain of links
+    """Return the open file that a path such as /dev/stdout or /dev/fd/3 leads to."""
+    for _ in range(40):  # The kernel follows no longer chain of links.
         if path.name.isdecimal() and os.path.realpath(path.parent) == os.path.realpath("/dev/fd"):
             return int(path.name)
         if not path.is_symlink():

@@ -19,14 +19,14 @@ from kcf_ros.footage.video import VIDEO_SUFFIXES, measure_video, read_camera, re
 
 @dataclasses.dataclass(frozen=True)
 class Sequence:
-    """Footage of one target."""
+    """A sequence is footage of one target."""
 
     name: str
     read: Callable[[], Iterator[np.ndarray]]
-    length: int | None = None  # a video's own claim, which may be off; None for a webcam
+    length: int | None = None  # A video's own claim may be off, and a webcam has none.
     rate: float = NOMINAL_RATE
     labels: np.ndarray | None = None
-    files: tuple[Path, ...] = ()  # everything that is read; the label file comes last
+    files: tuple[Path, ...] = ()  # These are all that are read, with the label file last.
 
     def frames(self) -> Iterator[np.ndarray]:
         count, images = 0, self.read()
@@ -40,11 +40,11 @@ class Sequence:
             raise ValueError(f"{self.name}: no frame could be read")
 
     def at_rate(self, rate: float | None) -> Sequence:
-        """The same frames, taken to be this many a second if that is given."""
+        """Return the same frames, taken to be this many a second if that is given."""
         return dataclasses.replace(self, rate=rate or self.rate)
 
     def part(self, start: float, stride: int) -> Sequence:
-        """Every `stride`-th frame, once this share of the labelled frames has gone by."""
+        """Return every `stride`-th frame, once this share of the labelled frames has gone by."""
         assert self.labels is not None
         first = min(int(start * len(self.labels)), len(self.labels) - 1)
         labels, read = self.labels[first::stride], partial(_every, self, first, stride)
@@ -59,7 +59,7 @@ class Sequence:
         )
 
     def first_label(self) -> tuple[int, Box]:
-        """The first frame with the target in it, and its box."""
+        """Return the first frame with the target in it, and its box."""
         assert self.labels is not None
         present = np.flatnonzero(~np.isnan(self.labels[:, 0]))
         if not present.size:
@@ -90,7 +90,7 @@ def open_footage(source: str) -> Sequence:
         raise ValueError(f"{source}: no such file or folder")
     if path.is_char_device():
         return Sequence(source, partial(read_camera, path))
-    if path.is_fifo():  # measuring it would use up its first frames
+    if path.is_fifo():  # Measuring it would use up its first frames.
         raise ValueError(f"{source} is a pipe; save the video as a file")
     if not path.is_dir():
         return _open_video(path, path.stem)
@@ -98,7 +98,7 @@ def open_footage(source: str) -> Sequence:
     for folder in layouts.frame_folders(path):
         if images := list_files(folder, IMAGE_SUFFIXES):
             if folder == path and len(images) == 1 and list_files(path, VIDEO_SUFFIXES):
-                break  # a video with its thumbnail
+                break  # This is a video with its thumbnail.
             check_one_series(images)
             return _of_images(name, images).at_rate(layouts.frame_rate(path))
     videos = list_files(path, VIDEO_SUFFIXES)
@@ -108,12 +108,12 @@ def open_footage(source: str) -> Sequence:
 
 
 def open_dataset(root: Path) -> list[Sequence]:
-    """Every labelled target of a sequence folder, or of a dataset."""
+    """Return every labelled target of a sequence folder, or of a dataset."""
     return [*map(open_listing, layouts.list_dataset(root))]
 
 
 def open_listing(listing: layouts.Listing) -> Sequence:
-    """A target that is to be scored."""
+    """Open a target that is to be scored."""
     if layouts.is_withheld(listing.labels):
         raise ValueError(f"{listing.footage}: GOT-10k's test labels are withheld; use val or train")
     sequence = _with_labels(open_footage(str(listing.footage)), listing.labels)
@@ -124,7 +124,7 @@ def _with_labels(sequence: Sequence, path: Path) -> Sequence:
     labels, flag_files = layouts.read_target(path)
     count = sequence.length
     if count is not None and count != len(labels):
-        if len(sequence.files) != count:  # a video's claim may be off
+        if len(sequence.files) != count:  # A video's claim may be off.
             count = sum(1 for _ in sequence.read())
         elif layouts.is_withheld(path) and len(labels) == 1:
             labels = np.vstack((labels, np.full((count - 1, 4), np.nan)))

@@ -14,7 +14,7 @@ from rosbags.rosbag2.reader import DirectoryReader, Reader
 from rosbags.rosbag2.storage_mcap import DECOMPRESSORS, McapReader
 from rosbags.rosbag2.storage_sqlite3 import Sqlite3Reader
 
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # CDR begins with a zero
+_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"  # CDR begins with a zero.
 _PROFILE_OFFSET = 17  # bytes of MCAP's magic, and of its header's opcode and length
 _ROS2_PROFILE = b"\x04\0\0\0ros2"
 
@@ -59,10 +59,10 @@ class _Mcap(McapReader):
         super().read_index()
         counts = self.statistics and self.statistics.channel_message_counts
         if not (self.schemas and self.channels and counts):
-            self.connections.clear()  # or those without a schema would stay so
+            self.connections.clear()  # Otherwise those without a schema would stay so.
             self.meta_scan()
         for chunk in self.chunks:
-            if not chunk.message_index_offsets:  # it may then hold any channel
+            if not chunk.message_index_offsets:  # It may then hold any channel.
                 chunk.channel_count.update(dict.fromkeys(self.channels, 1))
 
     def messages(

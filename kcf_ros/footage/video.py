@@ -19,16 +19,19 @@ _MAX_RETRIES = 1000
 
 
 def opencv_name(path: Path) -> str:
-    """The path in a form that OpenCV takes for a file."""
+    """Return the path in a form that OpenCV takes for a file."""
     try:
         str(path).encode()
-    except UnicodeEncodeError:  # OpenCV would crash
+    except UnicodeEncodeError:  # OpenCV would crash.
         raise ValueError(f"{path}: OpenCV needs a video's path in UTF-8; rename it") from None
-    return os.path.join(os.curdir, path)  # or FFmpeg takes what precedes a colon for a protocol
+    return os.path.join(os.curdir, path)  # FFmpeg would take what precedes a colon for a protocol.
 
 
 def measure_video(path: Path) -> tuple[int, float]:
-    """The count of frames and the rate that a video claims. Either may be off, or not positive."""
+    """Return the count of frames and the rate that a video claims.
+
+    Either may be off, or not positive.
+    """
     capture = _capture(path)
     claims = int(capture.get(cv2.CAP_PROP_FRAME_COUNT)), capture.get(cv2.CAP_PROP_FPS)
     capture.release()
@@ -36,7 +39,7 @@ def measure_video(path: Path) -> tuple[int, float]:
 
 
 def read_video(path: Path) -> Iterator[np.ndarray]:
-    """Upright frames. A video that can't be read to its end raises ValueError there."""
+    """Yield upright frames. A video that can't be read to its end raises ValueError there."""
     capture, count = _capture(path), 0
     try:
         claimed = int(capture.get(cv2.CAP_PROP_FRAME_COUNT))

@@ -15,7 +15,7 @@ def to_box(message: Any) -> Box:
 
 
 def _upright(centre: Any, width: float, height: float) -> Box:
-    """The upright box around one that may be rotated."""
+    """Return the upright box around one that may be rotated."""
     box = Box.checked(Box.around(centre.position.x, centre.position.y, width, height))
     if not math.isfinite(centre.theta):
         raise ValueError(f"box {box} has theta {centre.theta}")
@@ -23,7 +23,10 @@ def _upright(centre: Any, width: float, height: float) -> Box:
 
 
 def to_detection(message: Any) -> Detection:
-    """Reads vision_msgs' and yolo_msgs'. One without results has no class and full score."""
+    """Read a detection of vision_msgs or yolo_msgs.
+
+    One without results has no class and a score of 1.
+    """
     if not hasattr(message, "results"):
         box = _upright(message.bbox.center, message.bbox.size.x, message.bbox.size.y)
         number = str(message.class_id)
@@ -35,7 +38,7 @@ def to_detection(message: Any) -> Detection:
 
 
 def to_detections(message: Any, warn: Callable[[str], None]) -> list[Detection]:
-    """One bad box doesn't cost the others."""
+    """Read an array of detections. A bad box is left out with a warning."""
     check_detection_count(len(message.detections))
     detections = []
     for entry in message.detections:

@@ -18,7 +18,7 @@ def is_rectified_topic(topic: str) -> bool:
 
 
 def is_calibrated(info: Any, is_rectified: bool) -> bool:
-    """A driver that has no calibration sends zeros, as the message's definition asks."""
+    """Tell whether there is a calibration. A driver that has none sends zeros."""
     return bool(info.k[0] or (is_rectified and info.p[0]))
 
 

@@ -14,23 +14,24 @@ from kcf_ros.messages.share import Share
 from kcf_ros.messages.stamps import seconds
 from kcf_ros.messages.watchdog import PATIENCE_PERIODS, Watchdog
 
-_STOPPED_SECONDS = 1.0  # without a fresh image, unless the stream is that slow
-_STAMPS = 40  # from which the stream's period is estimated
-_LOSSY_SHARE = 0.7  # of the pairs that the two rates allow
-_MOVED_IOU = 0.5  # a box that overlaps its old place by less must show in the depth
+# Depth has stopped after this long without a fresh image, unless the stream is that slow.
+_STOPPED_SECONDS = 1.0
+_STAMPS = 40  # The stream's period is estimated from so many stamps.
+_LOSSY_SHARE = 0.7  # The stream is lossy below this share of the pairs that the two rates allow.
+_MOVED_IOU = 0.5  # A box that overlaps its old place by less must show in the depth.
 
 
 class DepthMonitor:
     def __init__(self, history: History) -> None:
         self._history = history
-        self.sensor: Sensor | None = None  # None until an image has come
-        self.paired = Share()  # of the frames
-        self.is_frozen = False  # the target has moved, and the image hasn't changed
+        self.sensor: Sensor | None = None  # It is None until an image has come.
+        self.paired = Share()  # It counts the frames that met their depth image.
+        self.is_frozen = False  # The target has moved, and the image hasn't changed.
         self._repeats = Repeats()
         self._arrivals = Watchdog(lambda: history.clock)
         self._pairs = Watchdog(lambda: history.clock)
         self._stamps: deque[float] = deque(maxlen=_STAMPS)
-        self._box: Box | None = None  # the target's, when the image last changed
+        self._box: Box | None = None  # The target had this box when the image last changed.
 
     def admit(self, message: Any, sensor: Sensor) -> bool:
         """Take note of an image. False if it is the one before, again."""
@@ -48,7 +49,7 @@ class DepthMonitor:
 
     def note_frame(self) -> None:
         if self.sensor:
-            self.paired.add_chance(self._history.clock)
+            self.paired.add_frame(self._history.clock)
 
     def note_pair(self, followed: Box | None) -> None:
         self._pairs.feed()
@@ -71,11 +72,14 @@ class DepthMonitor:
 
     @property
     def is_lossy(self) -> bool:
-        """A slow stream has even gaps. One that loses images shows its true period at times."""
+        """Tell whether images are lost.
+
+        A lossy stream shows its true period at times; a slow one has even gaps.
+        """
         gaps = sorted(after - before for before, after in pairwise(self._stamps) if after > before)
         if not gaps or not self.paired.is_full:
             return False
         period = gaps[len(gaps) // 10]
         # One less, as a window may just miss an image at either end.
-        possible = min(self.paired.chances, Share.SECONDS / period) - 1
+        possible = min(self.paired.frames, Share.SECONDS / period) - 1
         return self.paired.hits < _LOSSY_SHARE * possible

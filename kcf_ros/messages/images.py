@@ -69,7 +69,7 @@ class _BayerFrame(Frame):
 
     def _demosaic(self, region: Box, columns: int, rows: int) -> np.ndarray:
         def span(start: float, length: float, limit: int) -> slice:
-            first = min(max(math.floor(start) - 2, 0), limit - 4) & ~1  # even keeps the pattern
+            first = min(max(math.floor(start) - 2, 0), limit - 4) & ~1  # Even keeps the pattern.
             return slice(first, max(math.ceil(start + length) + 2, first + 4))
 
         x, y, width, height = region.corners_turned(self.angle)
@@ -95,7 +95,7 @@ class _YuvFrame(Frame):
 
 
 def to_frame(message: Any) -> Frame:
-    """Of an `Image` or a `CompressedImage`. ValueError names the cause if it can't be read."""
+    """Read an `Image` or a `CompressedImage`, or raise a ValueError that names the cause."""
     if hasattr(message, "format"):
         return _decode(message)
     encoding = message.encoding.lower()
@@ -108,7 +108,7 @@ def to_frame(message: Any) -> Frame:
     if encoding in _PLANAR:
         return _planar_frame(message, *_PLANAR[encoding])
     frame = _frame_of(to_array(message), encoding)
-    frame.nbytes = len(message.data)  # the view keeps the padding alive too
+    frame.nbytes = len(message.data)  # The view keeps the padding alive too.
     return frame
 
 
@@ -123,7 +123,10 @@ def to_depth(message: Any) -> Depth:
 
 
 def to_array(message: Any) -> np.ndarray:
-    """A view of the pixels. cv_bridge would misread rows that are padded by part of a pixel."""
+    """Return a view of the pixels.
+
+    cv_bridge would misread rows that are padded by part of a pixel.
+    """
     kind, channels = _layout(message.encoding)
     pixels = _view(message, kind, channels)
     return pixels[..., 0] if channels == 1 else pixels
@@ -131,7 +134,7 @@ def to_array(message: Any) -> np.ndarray:
 
 @lru_cache(maxsize=8)
 def _layout(name: str) -> tuple[str, int]:
-    """An encoding's type of value, and its channels."""
+    """Return an encoding's type of value, and its channels."""
     pattern = r"(mono|bgra?|rgba?|bayer_(?:rggb|bggr|gbrg|grbg))(8|16)"
     if match := re.fullmatch(pattern, name.lower()):
         return _TYPES[f"{match[2]}U"], _CHANNELS.get(match[1], 1)

@@ -8,12 +8,16 @@ from kcf_ros.core.fusion.detections import DetectorStatus
 from kcf_ros.core.geometry.sensor import Sensor, are_different_frames
 from kcf_ros.messages.pipeline import Pipeline
 
-_STILL_FRAMES = 15  # in a row; a screen capture or a decoder may well repeat a few
-_DETECTOR_START_SECONDS = 3.0  # of footage; discovery and a first inference take a while
+# So many equal frames in a row are a frozen camera. A screen capture may repeat a few.
+_STILL_FRAMES = 15
+_DETECTOR_START_SECONDS = 3.0  # Discovery and a first inference may take this long.
 
 
 def input_warnings(pipeline: Pipeline) -> list[str]:
-    """Empty for a healthy one, also if it has no detector, depth or calibration at all."""
+    """Return a warning for each input that has failed.
+
+    An optional input that is absent has none.
+    """
     if not (camera := pipeline.sensor):
         return []
     return [

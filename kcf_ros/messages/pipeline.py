@@ -28,15 +28,15 @@ from kcf_ros.messages.share import Share
 from kcf_ros.messages.stamps import detections_stamp, seconds
 from kcf_ros.parameters import Parameters
 
-_TOLERATED_REPEATS = 1  # a relay may send a frame twice; more is a stuck driver
+_TOLERATED_REPEATS = 1  # A relay may send a frame twice; more is a stuck driver.
 
 
 class Answer(NamedTuple):
-    """What was made of one frame."""
+    """An answer holds what the pipeline made of one frame."""
 
-    header: Any  # the image's own
+    header: Any  # This is the image's own.
     frame: Frame
-    targets: Sequence[Target]  # the oldest first, the lost ones included
+    targets: Sequence[Target]  # The oldest comes first, and the lost ones are included.
     fix: Fix | None  # None after an unexpected error
     # None if the followed target has a pose. A frame that may yet get its depth image has the
     # outcome of the last that did.
@@ -45,7 +45,7 @@ class Answer(NamedTuple):
 
 
 class Pipeline:
-    """One method for each input, which takes anything with that ROS message's fields.
+    """A pipeline has one method for each input, which takes anything with that message's fields.
 
     A bad message raises ValueError and changes nothing; `reading` makes a warning of that.
     `on_answer` is called before the trackers learn from the frame, so that it needn't wait.
@@ -72,16 +72,19 @@ class Pipeline:
         self._calibration: Camera | None = None
         self._why_uncalibrated = "no camera_info has come"
         self._ranges: dict[str, float] = {}  # metres by id, at the last pair of frame and depth
-        self.sensor: Sensor | None = None  # the newest frame's
-        self.repeats = Repeats()  # of the frames
+        self.sensor: Sensor | None = None  # The newest frame is of this camera.
+        self.repeats = Repeats()  # It compares each frame with the one before.
         self.detector_frame_id = ""
         self.depth_monitor = DepthMonitor(self.tracker.history)
-        self.posed = Share()  # of the frames on which the followed target was TRACKING
-        self._last_detections: tuple[list[Detection], float] | None = None  # with their stamp
+        # It counts the poses among the frames on which the followed target was TRACKING.
+        self.posed = Share()
+        # The last detections are kept with their stamp.
+        self._last_detections: tuple[list[Detection], float] | None = None
         self._following = Following()
         # The followed target's id at the last pair of frame and depth, and its outcome.
         self._outcome: tuple[str, NoPose | None] | None = None
-        self._view_zoom: float | None = None  # of the debug image, which outlasts a stall on screen
+        # The debug image's zoom is kept through a stall, as the image stays on screen.
+        self._view_zoom: float | None = None
 
     @property
     def is_detector_required(self) -> bool:
@@ -89,7 +92,7 @@ class Pipeline:
 
     @property
     def missing_calibration(self) -> str | None:
-        """Why there is no camera model, and how to get one; None if there is one."""
+        """Say why there is no camera model and how to get one, or return None if there is one."""
         if self.locator.camera:
             return None
         return f"{self._why_uncalibrated}; calibrate the camera, or set field_of_view"
@@ -102,7 +105,7 @@ class Pipeline:
 
     @contextlib.contextmanager
     def reading(self, topic: str) -> Iterator[None]:
-        """Around an input: a bad message costs a warning, and an unexpected error a fault."""
+        """Guard an input: a bad message costs a warning, and any other error a fault."""
         with contained(f"reading {topic}", self._on_fault):
             try:
                 yield
@@ -110,7 +113,7 @@ class Pipeline:
                 self._warn(f"a message on {topic} is ignored: {str(error) or 'out of memory'}")
 
     def image(self, message: Any) -> Answer:
-        """An `Image` or a `CompressedImage`."""
+        """Track into an `Image` or a `CompressedImage`."""
         header, frame = message.header, to_frame(message)
         self.repeats.add(message)
         # Without stamps, a stuck driver can't be told from a simulator with a still scene.
@@ -139,20 +142,20 @@ class Pipeline:
         return answer
 
     def detector(self, message: Any) -> None:
-        """A `Detection2DArray`, or yolo_msgs' `DetectionArray`."""
+        """Take in a `Detection2DArray`, or yolo_msgs' `DetectionArray`."""
         detections, stamp = to_detections(message, self._warn), detections_stamp(message)
         if stamp and (detections, stamp) == self._last_detections:
-            return  # A stuck detector vouches for nothing, so it counts as silent.
+            return  # A stuck detector confirms nothing, so it counts as silent.
         self.tracker.detect(detections, stamp)
         self._last_detections = detections, stamp
         self.detector_frame_id = message.header.frame_id
 
     def init_bbox(self, message: Any) -> None:
-        """A `BoundingBox2D`, on the newest frame."""
+        """Pick a `BoundingBox2D` on the newest frame."""
         self.tracker.pick(to_box(message))
 
     def init_detection(self, message: Any) -> None:
-        """A `Detection2D`, on the frame with its stamp."""
+        """Pick a `Detection2D` on the frame with its stamp."""
         detection, frame_id = to_detection(message), message.header.frame_id
         if self.sensor and are_different_frames(frame_id, self.sensor.frame_id):
             raise ValueError(
@@ -161,7 +164,7 @@ class Pipeline:
         self.tracker.pick(detection.box, seconds(message.header), detection.class_id, message.id)
 
     def click(self, point: Any) -> None:
-        """A `Point`, in pixels of the debug image."""
+        """Pick at a `Point`, which is in pixels of the debug image."""
         if (zoom := self._view_zoom) is None:
             raise ValueError("no frame has come yet")
         size = self.parameters.node.debug.click_size
@@ -178,7 +181,7 @@ class Pipeline:
             self._on_late_fix(fix)
 
     def camera_info(self, message: Any, image_topic: str) -> None:
-        """The name of the frames' topic may tell that they are rectified."""
+        """Take in a calibration. The name of the frames' topic may tell that they are rectified."""
         geometry = self.parameters.node.image_geometry
         by_name = is_rectified_topic(image_topic)
         is_rectified = by_name if geometry == "auto" else geometry == "rectified"
@@ -201,7 +204,7 @@ class Pipeline:
     def interrupt(self) -> None:
         """The frames so far no longer hold, as after a stall. The targets are kept."""
         self.tracker.interrupt()
-        self.locator.pairing.clear()  # a late depth image must not bring them a pose
+        self.locator.pairing.clear()  # A late depth image must not bring them a pose.
         self._outcome, self._ranges = None, {}
 
     def clean_up(self) -> None:
@@ -218,15 +221,15 @@ class Pipeline:
         self.locator.camera = camera
 
     def _locate(self, header: Any, targets: Sequence[Target]) -> Fix:
-        moment, silence = self.tracker.history.newest, self.parameters.fusion.detector.patience
+        newest, silence = self.tracker.history.newest, self.parameters.fusion.detector.patience
         withheld = [target.id for target in targets if self.tracker.is_withheld(target.id)]
-        bounds = moment.frame.bounds
-        view = View(header, moment.stamp, bounds, targets, None, withheld, header.frame_id)
+        bounds = newest.frame.bounds
+        view = View(header, newest.stamp, bounds, targets, None, withheld, header.frame_id)
         if self.repeats.same_message:  # The same frame again is no new measurement.
             return Fix(view, {}, {}, has_depth=False)
         self.depth_monitor.note_frame()
-        if followed := self._following.choose(targets, moment.clock, silence):
-            self.posed.add_chance(moment.clock)
+        if followed := self._following.choose(targets, newest.clock, silence):
+            self.posed.add_frame(newest.clock)
         fix = self.locator.add_view(view._replace(followed=followed))
         if fix.has_depth:
             self._note_fix(fix)
@@ -245,7 +248,7 @@ class Pipeline:
             self.posed.add_hit(self.tracker.history.clock)
 
     def _explain(self, fix: Fix) -> NoPose | None:
-        """The first link that is missing, on the way from a frame to a pose."""
+        """Return the first link that is missing, on the way from a frame to a pose."""
         view, depth = fix.view, self.depth_monitor
         if not view.followed:
             return self._explain_unfollowed(view.targets)
@@ -274,7 +277,7 @@ class Pipeline:
         return NoPose.NEARER if self._following.id in self.locator.covered else NoPose.NOT_TRACKING
 
     def _note_event(self, event: Event) -> None:
-        if event.kind in ("picked", "started"):  # perhaps under an id that was in use
+        if event.kind in ("picked", "started"):  # The id may have been another target's.
             self.locator.forget(event.id)
             self._ranges = {id: metres for id, metres in self._ranges.items() if id != event.id}
         if event.kind == "picked":

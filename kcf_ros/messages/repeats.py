@@ -12,15 +12,15 @@ _SAMPLE_STRIDE = 997  # bytes; a sample tells most images apart, without reading
 
 
 class RepeatedFrameError(ValueError):
-    """A frame is the one before, again."""
+    """A frame and its stamp are those of the one before."""
 
 
 class Repeats:
-    """Compares each image of a stream with the one before."""
+    """It compares each image of a stream with the one before."""
 
     def __init__(self) -> None:
-        self.same_pixels = 0  # images in a row
-        self.same_message = 0  # those of them, in a row, whose stamp didn't change either
+        self.same_pixels = 0  # So many images in a row had the same pixels.
+        self.same_message = 0  # So many in a row had the same stamp too.
         self._data: np.ndarray = np.zeros(0, np.uint8)
         self._sample, self._stamp = b"", 0.0
 

@@ -4,20 +4,22 @@ from __future__ import annotations
 
 from collections import deque
 
-_MAX_COUNT = 4000  # bounds the memory when frames come with nearly equal stamps
+_MAX_COUNT = 4000  # It bounds the memory when frames come with nearly equal stamps.
 
 
 class Share:
-    SECONDS = 3.0  # of footage, up to the latest chance
+    """It counts the frames in a sliding window, and the hits: those that got what they need."""
+
+    SECONDS = 3.0  # The window covers this much footage, up to the latest frame.
 
     def __init__(self) -> None:
-        self.is_full = False  # whether the chances have spanned that long yet
-        self._chances: deque[float] = deque(maxlen=_MAX_COUNT)
+        self.is_full = False  # It is set once the frames have spanned a whole window.
+        self._frames: deque[float] = deque(maxlen=_MAX_COUNT)
         self._hits: deque[float] = deque(maxlen=_MAX_COUNT)
 
     @property
-    def chances(self) -> int:
-        return len(self._chances)
+    def frames(self) -> int:
+        return len(self._frames)
 
     @property
     def hits(self) -> int:
@@ -25,12 +27,12 @@ class Share:
 
     @property
     def percent(self) -> int | None:
-        return min(round(100 * self.hits / self.chances), 100) if self.chances else None
+        return min(round(100 * self.hits / self.frames), 100) if self.frames else None
 
-    def add_chance(self, clock: float) -> None:
-        self._chances.append(clock)
-        self.is_full |= clock - self._chances[0] > self.SECONDS
-        for clocks in (self._chances, self._hits):
+    def add_frame(self, clock: float) -> None:
+        self._frames.append(clock)
+        self.is_full |= clock - self._frames[0] > self.SECONDS
+        for clocks in (self._frames, self._hits):
             while clocks and clock - clocks[0] > self.SECONDS:
                 clocks.popleft()
 

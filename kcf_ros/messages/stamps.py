@@ -10,6 +10,6 @@ def seconds(header: Any) -> float:
 
 
 def detections_stamp(message: Any) -> float:
-    """Some detectors stamp only the entries."""
+    """Return the array's stamp, or else its first entry's, as some detectors stamp only those."""
     first = message.detections[0] if message.detections else message
     return seconds(message.header) or seconds(getattr(first, "header", message.header))

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable
 from statistics import median_low
 
-PATIENCE_PERIODS = 2.5  # one dropped frame is no stall
+PATIENCE_PERIODS = 2.5  # One dropped frame is no stall.
 
 
 class Watchdog:
@@ -18,7 +18,7 @@ class Watchdog:
 
     @property
     def silence(self) -> float:
-        """Seconds since the last good frame."""
+        """Return the seconds since the last good frame."""
         return self._clock() - self._fed_at
 
     def feed(self) -> None:

@@ -30,13 +30,14 @@ from kcf_ros.offline.workers import parallel_map
 FORMAT = 1
 _BATCH_BYTES = 100e6
 
-ALL_PROTOCOLS: dict[str, Protocol | Staged] = {**PROTOCOLS, **STAGED}  # of single targets
+# These are the protocols for single targets.
+ALL_PROTOCOLS: dict[str, Protocol | Staged] = {**PROTOCOLS, **STAGED}
 TITLES = {name: protocol.title for name, protocol in ALL_PROTOCOLS.items()} | {
     CROWD: "People among people"
 }
 
-Runs = dict[tuple[str, str], list[Any]]  # by protocol and contender
-Frames = Iterator[tuple[int, np.ndarray]]  # with their numbers
+Runs = dict[tuple[str, str], list[Any]]  # The key is the protocol and the tracker's name.
+Frames = Iterator[tuple[int, np.ndarray]]  # Each frame comes with its number.
 
 
 def benchmark(
@@ -47,7 +48,10 @@ def benchmark(
     is_timed: bool = True,
     max_frames: int | None = None,
 ) -> dict[str, Any]:
-    """The report. Only the one-pass protocol is timed, and it then has the machine to itself."""
+    """Return the report.
+
+    Only the one-pass protocol is timed, and it then has the machine to itself.
+    """
     timed = [name for name in protocols if name == "ope" and is_timed]
     results: list[Runs] = [{} for _ in sequences]
     # A staged scene borrows a second sequence. Neighbours by name often share their footage.
@@ -102,7 +106,7 @@ def benchmark_crowds(
     schedule: Schedule,
     max_frames: int | None = None,
 ) -> dict[str, Any]:
-    """The report of the crowd protocol, in the same shape."""
+    """Return the report of the crowd protocol, in the same shape."""
     pairs = list(itertools.product(crowds, contenders))
     rows: dict[str, dict[str, Scores]] = {contender.name: {} for contender in contenders}
     work = partial(_run_crowd, schedule=schedule, max_frames=max_frames)
@@ -138,7 +142,7 @@ def _report(protocols: dict[str, dict[str, Scores]]) -> dict[str, Any]:
 
 
 def _speed_ratio(name: str, results: list[Runs]) -> float:
-    """The geometric mean over sequences of OpenCV KCF's mean time over this contender's."""
+    """Return the geometric mean over sequences of OpenCV KCF's mean time over this contender's."""
     ratios = [
         reference.seconds[1:].sum() / run.seconds[1:].sum()
         for runs in results
@@ -189,11 +193,11 @@ def _run_plain(
             _feed(backward, spool.backwards(), sequence)
     else:
         _feed(forward, frames, sequence)
-    return copy.deepcopy(runs)  # lets go of the trackers and their frames
+    return copy.deepcopy(runs)  # The copy lets go of the trackers and their frames.
 
 
 def _spooled(frames: Frames, runs: list[BackwardRun], spool: Spool) -> Frames:
-    """The same frames. Those that the runs will need are put on the spool as they pass."""
+    """Yield the same frames, and put those that the runs will need on the spool."""
     for number, image in frames:
         if any(run.needs(number) for run in runs):
             spool.push(number, image)

@@ -24,16 +24,16 @@ def score_names(entry: Scores) -> list[str]:
 
 
 def resamples(size: int) -> np.ndarray:
-    """How often each sequence is drawn, as (resamples, size). It depends on the size alone."""
+    """Return how often each sequence is drawn, as (resamples, size).
+
+    It depends on the size alone.
+    """
     random = np.random.RandomState(_SEED)  # Unlike Generator's, its stream is frozen.
     return random.multinomial(size, np.full(size, 1 / size), _RESAMPLES).astype(float)
 
 
 def summarise(rows: list[Scores], key: str, counts: np.ndarray) -> np.ndarray | None:
-    """The summary for each row of `counts`, or None if the sequences' rows don't determine it.
-
-    It is NaN where no sequence that was drawn has the score.
-    """
+    """Return the summary for each row of `counts`, or None if the sequences can't give it."""
     scored = [index for index, row in enumerate(rows) if row.get(key) is not None]
     if not scored or key == "p99_ms":
         return None
@@ -54,7 +54,7 @@ def summarise(rows: list[Scores], key: str, counts: np.ndarray) -> np.ndarray | 
 
 
 def interval(samples: np.ndarray) -> tuple[float, float] | None:
-    """The percentile interval of the resamples that have a value."""
+    """Return the percentile interval of the resamples that have a value."""
     samples = samples[np.isfinite(samples)]
     if not samples.size:
         return None
@@ -63,7 +63,7 @@ def interval(samples: np.ndarray) -> tuple[float, float] | None:
 
 
 def intervals(entry: Scores) -> dict[str, list[float]]:
-    """The interval of each of one tracker's scores that has one."""
+    """Return the interval of each of one tracker's scores that has one."""
     found = {}
     for key in score_names(entry):
         rows = [row for _, row in sorted(entry["sequences"].items()) if row.get(key) is not None]

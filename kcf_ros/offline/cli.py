@@ -77,7 +77,7 @@ def main() -> int:
 
 
 def _only_for_replay(parameters: Parameters) -> list[str]:
-    """The settings that differ from their defaults and act on messages, not on one `Tracker`."""
+    """Return the changed settings that act on messages, and not on one `Tracker`."""
     defaults = {name: value for name, value, _ in Parameters.resolve({}).walk()}
     names = {*parameters.fusion.values(), *_MESSAGE_SETTINGS}
     return [
@@ -114,7 +114,7 @@ def _blaming(against: Path) -> Iterator[None]:
 
 
 def _options(arguments: argparse.Namespace) -> dict[str, float | None]:
-    """Those that change what a tracker is given."""
+    """Return the options that change what a tracker is given."""
     options = {name: getattr(arguments, name) for name in ("start", "stride", "frames", "fps")}
     schedule = Schedule(**_schedule_options(arguments))
     return options | {"detector_rate": schedule.rate, "detector_delay": schedule.delay}

@@ -14,7 +14,7 @@ _DECIMALS = 12  # Beyond them a difference is rounding error, which must not pas
 
 
 class Difference(NamedTuple):
-    """One score of one tracker. Without figures, it can't be made for the shared sequences."""
+    """It compares one score of one tracker. Figures are None if they need other sequences."""
 
     tracker: str
     score: str
@@ -41,7 +41,7 @@ def check_comparable(
 
 
 def compare(report: dict[str, Any], earlier: dict[str, Any]) -> dict[str, list[Difference]]:
-    """By protocol, each score of each tracker that both reports have."""
+    """Compare each score of each tracker that both reports have, by protocol."""
     return {
         protocol: [
             _difference(name, key, before[name], entry)

@@ -16,9 +16,9 @@ from kcf_ros.decoding import decode_image, read_header
 from kcf_ros.footage.bag import Record, Topic
 from kcf_ros.messages.compressed_depth import decode_depth
 
-_THREADS = 3  # more would wait for the tracker
-_MAX_PIXELS = 10_000_000  # bounds the memory of those that wait
-_MAX_RECORDS = 16  # that wait, of all topics together
+_THREADS = 3  # More threads would wait for the tracker.
+_MAX_PIXELS = 10_000_000  # It bounds the memory of the frames that wait.
+_MAX_RECORDS = 16  # At most so many wait, of all topics together.
 # Formats whose pixels need no interpreting, unlike a mosaic's or those stored as RGB.
 _PLAIN = re.compile(r"jpe?g|(rgba?|bgra?|mono)8; jpeg compressed ?(bgr8|mono8)?")
 

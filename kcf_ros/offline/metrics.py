@@ -23,7 +23,7 @@ def present(labels: np.ndarray) -> np.ndarray:
 
 
 def overlaps(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Intersection over union; 0 where either box is missing."""
+    """Return intersection over union; 0 where either box is missing."""
     return np.minimum(np.nan_to_num(box_overlaps(boxes, labels)), 1)
 
 
@@ -33,7 +33,10 @@ def centre_errors(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def success_curve(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """Its mean is the AUC. The test is strict, so a perfect tracker scores 20/21."""
+    """Return the success curve, whose mean is the AUC.
+
+    The test is strict, so a perfect tracker scores 20/21.
+    """
     return (overlaps(boxes, labels)[present(labels), None] > OVERLAP_THRESHOLDS).mean(axis=0)
 
 
@@ -42,7 +45,7 @@ def precision_curve(boxes: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def long_term_f_score(tracks: Sequence[tuple[np.ndarray, np.ndarray, int]]) -> float:
-    """VOT's long-term F-score: the best over one confidence threshold for all sequences.
+    """Return VOT's long-term F-score, at the best confidence threshold for all sequences.
 
     Each track is the overlap and the confidence of the reported frames, and the number of frames
     in which the target is visible.
@@ -54,7 +57,7 @@ def long_term_f_score(tracks: Sequence[tuple[np.ndarray, np.ndarray, int]]) -> f
 def long_term_curves(
     overlap: np.ndarray, confidence: np.ndarray, visible: int
 ) -> tuple[np.ndarray, np.ndarray]:
-    """One track's precision and recall at each confidence threshold."""
+    """Return one track's precision and recall at each confidence threshold."""
     kept = confidence >= CONFIDENCE_THRESHOLDS[:, None]
     count, total = kept.sum(axis=1), kept @ overlap
     return np.where(count > 0, total / np.maximum(count, 1), 1), total / visible

@@ -30,7 +30,7 @@ class Peer:
         self._tracker = self._create()
         try:
             self._tracker.init(image, tuple(round(value) for value in self._box))
-        except cv2.error:  # a box that it can't start on scores as a failure
+        except cv2.error:  # A box that it can't start on scores as a failure.
             self._tracker = None
 
     def update(self, image: np.ndarray, stamp: float | None = None) -> Result:
@@ -51,5 +51,6 @@ class Peer:
             return contrib.legacy.TrackerMOSSE_create()
         parameters = contrib.TrackerKCF_Params()
         if not self._admits_loss:
-            parameters.detect_thresh = 0  # or it skips its work on the frames that it has lost
+            # Otherwise it skips its work on the frames that it has lost.
+            parameters.detect_thresh = 0
         return contrib.TrackerKCF_create(parameters)

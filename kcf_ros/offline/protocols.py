@@ -26,7 +26,7 @@ from kcf_ros.offline.runs import (
 
 Scores = dict[str, Any]
 
-_RUN_FRAMES = 300  # the most in each direction of `runs`
+_RUN_FRAMES = 300  # `runs` plays at most so many frames in each direction.
 _WRONG_IOU = 0.1
 
 
@@ -55,7 +55,7 @@ def _both_ways(contender: Contender, sequence: Sequence, labels: np.ndarray) -> 
 
 
 def _temporal(contender: Contender, sequence: Sequence, labels: np.ndarray) -> list[Run]:
-    """Twenty evenly spaced starts, the last of which leaves twenty frames."""
+    """Plan twenty evenly spaced starts, the last of which leaves twenty frames."""
     valid = np.flatnonzero(metrics.present(labels))
     valid = valid[valid <= max(len(labels) - 20, valid[0])]
     starts = np.unique(valid[np.linspace(0, len(valid) - 1, 20).astype(int)])
@@ -63,7 +63,7 @@ def _temporal(contender: Contender, sequence: Sequence, labels: np.ndarray) -> l
 
 
 def _spatial(contender: Contender, sequence: Sequence, labels: np.ndarray) -> list[Run]:
-    """Four shifts of 10%, four corners pushed out by 10%, and four sizes."""
+    """Plan four shifts of 10%, four corners pushed out by 10%, and four sizes."""
     start, box = sequence.first_label()
     right, down = 0.1 * box.width, 0.1 * box.height
     starts = [(box.moved(x * right, y * down), 1.0) for x, y in ((-1, 0), (1, 0), (0, -1), (0, 1))]
@@ -94,7 +94,7 @@ def _late(contender: Contender, sequence: Sequence, labels: np.ndarray) -> list[
 
 
 def _pooled(runs: list[Recording]) -> tuple[np.ndarray, np.ndarray]:
-    """The boxes and the labels of all the runs' frames."""
+    """Return the boxes and the labels of all the runs' frames."""
     return np.concatenate([run.boxes for run in runs]), np.concatenate([run.labels for run in runs])
 
 

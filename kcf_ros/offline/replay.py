@@ -42,15 +42,15 @@ from kcf_ros.parameters import Parameters
 from kcf_ros.text import printable, without_values
 
 _EVENTS = of_lines("a list of events", r"target .* at stamp -?[\d.]+: .*")
-_RATE_FRAMES = 100  # those that the video's rate is taken from
+_RATE_FRAMES = 100  # The video's rate is taken from so many frames.
 _VIDEO_RATES = (1.0, 120.0)  # the lowest and the highest, in frames a second
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-_SHOWN = 3  # warnings of each kind
+_SHOWN = 3  # So many warnings of each kind are shown.
 _STAMP_ROUNDING = 5e-4  # seconds; event lines and the video show milliseconds
 
 
 class Player:
-    """Feeds records to a `Pipeline`. The recorder's clock stands in for the node's."""
+    """It feeds records to a `Pipeline`. The recorder's clock stands in for the node's."""
 
     def __init__(
         self,
@@ -64,7 +64,7 @@ class Player:
         self._time = 0.0
         self._watchdog = Watchdog(lambda: self._time)
         self._complaints: Counter[str] = Counter()
-        self._input_faults: set[str] = set()  # the kinds of warning that held on the last frame
+        self._input_faults: set[str] = set()  # These kinds of warning held on the last frame.
         self.pipeline = Pipeline(
             parameters,
             warn=self._warn,
@@ -74,7 +74,7 @@ class Player:
         )
 
     def feed(self, record: Record) -> Answer | None:
-        """The answer, if the record was a readable frame."""
+        """Return the answer, if the record was a readable frame."""
         topic, self._time, message = record
         pipeline, method = self.pipeline, self._methods[topic]
         if self._watchdog.is_stalled(pipeline.parameters.node.stall_timeout):
@@ -114,8 +114,8 @@ class Player:
             _say(f"warning: {self._time:.2f} s into the bag, {text}")
 
     def _note_fault(self, part: str, error: Exception) -> None:
-        """The node goes on after one, so a replay must too."""
-        if isinstance(error, OSError):  # of our own outputs
+        """Report an unexpected error and go on, as the node does."""
+        if isinstance(error, OSError):  # One of the replay's own outputs has failed.
             raise error
         if not self._complaints[part]:
             traceback.print_exception(error)
@@ -166,7 +166,7 @@ def replay(arguments: Namespace, parameters: Parameters) -> None:
         player = Player(parameters, methods, resets, note_event, queue.add_late_fix)
         pipeline, tracker = player.pipeline, player.pipeline.tracker
         writer.writerow(COLUMNS)
-        is_hidden = True if output.isatty() else None  # a bar would tear the rows
+        is_hidden = True if output.isatty() else None  # A bar would tear the rows.
         progress = tqdm(total=camera.size, unit="frame", leave=False, disable=is_hidden)
         tables.enter_context(progress)
         frames = tracked = 0
@@ -207,11 +207,11 @@ def _answers(bag: Bag, methods: dict[Topic, str], player: Player) -> Iterator[tu
 
 
 def _frame_rate(bag: Bag, camera: Topic) -> float:
-    """By the median period, which neither a late start nor a stall changes."""
+    """Return the rate by the median period, which neither a late start nor a stall changes."""
     records = itertools.islice(bag.read([camera]), _RATE_FRAMES)
     periods = np.diff([(seconds(each.message.header), each.time) for each in records], axis=0)
     by_stamps, by_arrival = np.median(periods, axis=0) if len(periods) else (0.0, 0.0)
-    period = by_stamps if by_stamps > 0 else by_arrival  # some drivers stamp nothing
+    period = by_stamps if by_stamps > 0 else by_arrival  # Some drivers stamp nothing.
     rate = 1 / period if period > 0 else NOMINAL_RATE
     return round(float(np.clip(rate, *_VIDEO_RATES)), 2)
 

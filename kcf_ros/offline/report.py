@@ -102,15 +102,15 @@ def _aligned(lines: list[list[str]]) -> str:
 
 
 def earlier_plots(folder: Path) -> list[Path]:
-    """The files in a folder that `save_plots` may replace."""
+    """Return the files in a folder that `save_plots` may replace."""
     names = [f"{protocol}_{curve}" for protocol in TITLES for curve in ("success", "precision")]
     paths = (folder / f"{name}.png" for name in (*names, "accuracy_speed"))
     return [path for path in paths if path.exists()]
 
 
 def save_plots(report: dict[str, Any], folder: Path) -> None:
-    """Success and precision for each protocol that has them, and accuracy against speed."""
-    from matplotlib.figure import Figure  # slow to import
+    """Plot each protocol's success and precision, if it has them, and accuracy against speed."""
+    from matplotlib.figure import Figure  # It is slow to import.
 
     def new_axes(title: str, across: str, up: str) -> Any:
         axes = Figure((6.4, 4.4), tight_layout=True).subplots()
@@ -146,7 +146,7 @@ def save_plots(report: dict[str, Any], folder: Path) -> None:
             for rank, (name, entry) in enumerate(by_speed):
                 point = 1000 / entry["mean_ms"], entry["auc"]
                 axes.plot(*point, "s" if name in PEERS else "o", color=colours[name])
-                offset = 0, -15 if rank % 2 else 7  # so that neighbours' names don't collide
+                offset = 0, -15 if rank % 2 else 7  # Neighbours' names must not collide.
                 axes.annotate(name, point, offset, textcoords="offset points", ha="center")
             axes.set_xscale("log")
             axes.margins(0.15)

@@ -11,7 +11,7 @@ from kcf_ros.offline.bench import FORMAT
 from kcf_ros.offline.metrics import CONFIDENCE_THRESHOLDS
 from kcf_ros.offline.report import COLUMNS
 
-_MAX_BYTES = 200_000_000  # so that a video, named by mistake, is not read whole
+_MAX_BYTES = 200_000_000  # A video that is named by mistake must not be read whole.
 
 
 def read_report(path: Path) -> dict[str, Any]:

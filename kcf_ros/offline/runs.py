@@ -22,7 +22,7 @@ _MIN_START_SIDE = 2  # pixels of a label that must be in the frame
 
 
 class Contender(NamedTuple):
-    """One of our configs or, without a config, the peer of that name."""
+    """A contender is one of our configs or, without a config, the peer of that name."""
 
     name: str
     config: TrackerConfig | None = None
@@ -33,7 +33,7 @@ class Contender(NamedTuple):
 
 
 class Recording:
-    """What a tracker said on each frame from `start` on, beside those frames' labels."""
+    """It holds what a tracker said on each frame from `start` on, beside those frames' labels."""
 
     def __init__(self, labels: np.ndarray, start: int, stop: int | None = None) -> None:
         self.start, self.labels = start, labels[start:stop]
@@ -60,7 +60,7 @@ class Recording:
 
 
 class Run(Recording):
-    """Starts on the first label, or on `box`, and is never helped again."""
+    """A run starts on the first label, or on `box`, and is never helped again."""
 
     def __init__(
         self,
@@ -73,7 +73,7 @@ class Run(Recording):
     ) -> None:
         super().__init__(labels, start, stop)
         self._tracker, self._box = tracker, box or Box(*self.labels[0].tolist())
-        self._scale = scale  # of `box` over the label; it is divided out of the results
+        self._scale = scale  # The size of `box` over the label's is divided out of the results.
 
     def _step(self, index: int, image: np.ndarray, stamp: float) -> None:
         started = time.perf_counter()
@@ -89,7 +89,7 @@ class Run(Recording):
 
 
 class BackwardRun(Run):
-    """Goes back in time from frame `last`, and must be fed in that order."""
+    """It goes back in time from frame `last`, and must be fed in that order."""
 
     def __init__(self, tracker: Tracker | Peer, labels: np.ndarray, last: int, length: int) -> None:
         super().__init__(tracker, labels[last::-1], 0, length)
@@ -136,7 +136,7 @@ def cover(image: np.ndarray, box: Box) -> np.ndarray:
 
 
 class ResetRun(Recording):
-    """VOT's: no overlap is a failure, and the tracker starts again five frames later."""
+    """As in VOT, no overlap is a failure, and the tracker starts again five frames later."""
 
     _PAUSE, _BURN_IN = 5, 10
 
@@ -166,7 +166,7 @@ class ResetRun(Recording):
 
 
 class LateDetectorRun(Recording):
-    """No first box: every tenth label comes six frames late, with 5% noise, as a detection."""
+    """It has no first box: every tenth label is a detection, six frames late and 5% off."""
 
     _INTERVAL, _DELAY, _NOISE = 10, 6, 0.05
 
@@ -183,7 +183,7 @@ class LateDetectorRun(Recording):
             shift_x, shift_y, widen, heighten = self._random.normal(0, self._NOISE, 4)
             box = label.moved(shift_x * label.width, shift_y * label.height)
             box = box.resized(1 + widen, 1 + heighten)
-            found = [Detection(box)] if min(box.width, box.height) >= 1 else []  # NaN is absent
+            found = [Detection(box)] if min(box.width, box.height) >= 1 else []  # NaN means absent.
             self._tracker.detect(found, (seen + 1) / self._rate)
         if targets := self._tracker.update(Frame(image), stamp):
             self._record(index, targets[0].result)

@@ -13,7 +13,10 @@ _DISK_FOLDER = "/var/tmp"  # Many systems keep /tmp in memory.
 
 
 class Spool:
-    """A stack of numbered frames. Its file has no name, so even a killed process leaves none."""
+    """A spool is a stack of numbered frames.
+
+    Its file has no name, so a killed process leaves none.
+    """
 
     def __init__(self) -> None:
         is_on_disk = not os.environ.get("TMPDIR") and os.access(_DISK_FOLDER, os.W_OK)

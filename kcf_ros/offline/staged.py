@@ -18,11 +18,12 @@ _HIDDEN, _PLAIN = 0.05, 0.9  # shares of the target that show
 _GRACE, _END = 0.25, 0.75  # seconds
 _WRONG_IOU, _HELD_IOU = 0.1, 0.25
 
-Scene = Callable[[Clip, Clip], Iterator[Shot]]  # from the target's clip and another
+# A scene is made from the target's clip and another.
+Scene = Callable[[Clip, Clip], Iterator[Shot]]
 
 
 class Take(NamedTuple):
-    """One tracker's answers to one scene, frame by frame."""
+    """It holds one tracker's answers to one scene, frame by frame."""
 
     stamps: np.ndarray
     shown: np.ndarray

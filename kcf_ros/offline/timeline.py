@@ -1,4 +1,4 @@
-"""A run at a glance: each target's state, confidence, range and events over time."""
+"""A replay's plot: each target's state, confidence, range and events over time."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from kcf_ros.footage.output import whole_file
 from kcf_ros.offline.table import FrameRecord
 from kcf_ros.text import printable
 
-_COLUMNS = 1500  # about one for each pixel, so that memory doesn't grow with the run
-_LANES = 10  # the most targets that are drawn
+_COLUMNS = 1500  # A column is about one pixel wide, so that memory doesn't grow with the run.
+_LANES = 10  # At most so many targets are drawn.
 _LANE_LIMITS = (-0.04, 1.4)  # in units of confidence; the events lie above 1
 _LEGEND_COLUMNS = 7
 _LEGEND_HEIGHT = 0.2  # as a share of a lane's
@@ -36,7 +36,7 @@ _SEVERITY = [State.TRACKING, State.UNCERTAIN, State.LOST]
 
 
 class _Column(NamedTuple):
-    """The worst of its frames, so that a short loss shows in a long run."""
+    """A column has the worst of its frames, so that a short loss shows in a long run."""
 
     start: float
     end: float
@@ -52,7 +52,8 @@ class Timeline:
         # The least and the most metres in each column, by id, so that a single jump shows.
         self._ranges: dict[str, dict[int, tuple[float, float]]] = defaultdict(dict)
         self._columns: dict[str, dict[int, _Column]] = defaultdict(dict)  # by id
-        self._events: dict[tuple[str, str], set[int]] = defaultdict(set)  # by id and kind
+        # The key is the id and the kind.
+        self._events: dict[tuple[str, str], set[int]] = defaultdict(set)
         self._classes: dict[str, str] = {}
 
     def add_frame(self, frame: FrameRecord) -> None:
@@ -72,7 +73,7 @@ class Timeline:
         self._events[event.id, event.kind].add(self._index(time))
 
     def save(self, path: Path, title: str) -> None:
-        from matplotlib.figure import Figure  # slow to import
+        from matplotlib.figure import Figure  # It is slow to import.
 
         longest = sorted(self._columns, key=lambda id: -len(self._columns[id]))[:_LANES]
         ids = [id for id in self._columns if id in longest]
@@ -144,4 +145,4 @@ class Timeline:
 
 
 def _literal(text: str) -> str:
-    return printable(text).replace("$", r"\$")  # between two, matplotlib reads a formula
+    return printable(text).replace("$", r"\$")  # Between two, matplotlib reads a formula.

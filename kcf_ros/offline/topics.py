@@ -40,7 +40,8 @@ _CURES = {
 _CLICKS = re.compile(r"/debug/image(/compressed)?_mouse_left$")
 # These match the types of ffmpeg_image_transport, Theora, Foxglove and their like.
 _CAMERA_LIKE = re.compile(r"(Image|Video|VideoStream|FFMPEGPacket|theora.*/Packet|H26\d\w*)$")
-_TRANSPORTS = ("", "/compressedDepth", "/compressed")  # of depth, in the order of preference
+# Depth's transports are preferred in this order.
+_TRANSPORTS = ("", "/compressedDepth", "/compressed")
 _TRIED_IMAGES = 5  # A topic is skipped if none of so many, at its start, can be read.
 _ROSOUT_LIFESPAN = 10.0  # seconds for which a node keeps a line for subscribers that come later
 _PRIVATE = re.compile(r"/(init_bbox|init_detection|psr|debug/(image|response).*)$")
@@ -73,7 +74,7 @@ class ResetLog:
 def choose_topics(
     bag: Bag, asked: Mapping[str, list[str] | None], note: Callable[[str], None]
 ) -> dict[Topic, str]:
-    """The `Pipeline`'s method for each topic, the camera first. `asked` is by option."""
+    """Return the `Pipeline`'s method for each topic, the camera first. `asked` is by option."""
     nodes = {_PRIVATE.sub("", each.name) for each in bag.topics if _PRIVATE.search(each.name)}
     chosen: dict[Topic, str] = {}
     usable = []
@@ -123,7 +124,7 @@ def _named(bag: Bag, name: str, option: str) -> Topic:
 
 
 def _suits(bag: Bag, topic: Topic, option: str, nodes: set[str]) -> bool:
-    if option == "detector":  # not a tracker's own output
+    if option == "detector":  # A tracker's own output is no detector.
         node, _, last = topic.name.rpartition("/")
         return not (last == "detections" and (node in nodes or node.endswith(NODE_NAME)))
     if option in ("image", "depth"):
@@ -132,7 +133,7 @@ def _suits(bag: Bag, topic: Topic, option: str, nodes: set[str]) -> bool:
 
 
 def _is_depth(bag: Bag, topic: Topic) -> bool:
-    """A thermal camera has depth's encodings too, and a depth camera has colour images."""
+    """Tell depth by its name and its encoding, since a thermal camera has the same encodings."""
     if "depth" not in topic.name.lower():
         return False
     message = bag.first(topic)
@@ -182,7 +183,7 @@ def _one_transport(topics: list[Topic], note: Callable[[str], None]) -> list[Top
 def _of_camera(
     bag: Bag, camera: Topic, topics: list[Topic], option: str, note: Callable[[str], None]
 ) -> list[Topic]:
-    """Another sensor's depth or calibration would give wrong positions."""
+    """Keep the topics that fit the camera, since another sensor's would give wrong positions."""
     if not topics:
         return []
     if beside := _beside(camera, topics):

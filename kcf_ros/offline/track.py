@@ -37,7 +37,7 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
     check_outputs([arguments.output, arguments.video], [*sequence.files, arguments.params])
     frames = sequence.frames()
     if box is None:
-        from kcf_ros.offline.select import select_box  # matplotlib is slow to import
+        from kcf_ros.offline.select import select_box  # Matplotlib is slow to import.
 
         first = next(frames)
         box, frames = select_box(first), itertools.chain([first], frames)
@@ -50,9 +50,9 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
         output = sys.stdout
         if arguments.output:
             output = stack.enter_context(text_file(arguments.output, _BOXES))
-        if is_live:  # Ctrl-C is how a webcam's recording ends
+        if is_live:  # Ctrl-C is how a webcam's recording ends.
             stack.enter_context(contextlib.suppress(KeyboardInterrupt))
-        is_hidden = True if output.isatty() else None  # a bar would tear the rows
+        is_hidden = True if output.isatty() else None  # A bar would tear the rows.
         progress = tqdm(frames, total=sequence.length, unit="frame", leave=False, disable=is_hidden)
         for number, image in enumerate(stack.enter_context(progress)):
             frame, result = Frame(image), None
@@ -68,7 +68,7 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
                 record(draw_targets(frame, targets, [], VIDEO_SIDE))
         output.flush()
         has_ended = True
-    if is_live and has_ended:  # raised only now, since a recording can't be made again
+    if is_live and has_ended:  # This is raised only now, since a recording can't be made again.
         raise ValueError(f"{sequence.name} stopped after frame {number + 1}")
 
 

@@ -21,7 +21,7 @@ Answer = TypeVar("Answer")
 
 @contextmanager
 def parallel_map(work: Callable[[Item], Answer], items: list[Item]) -> Iterator[Iterator[Answer]]:
-    """The answers, in order."""
+    """Yield the answers, in order."""
     others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(min(os.cpu_count() or 1, len(items)), initializer=_prepare) as pool:
         try:
@@ -32,14 +32,14 @@ def parallel_map(work: Callable[[Item], Answer], items: list[Item]) -> Iterator[
             raise ChildProcessError("a worker was killed, perhaps for lack of memory") from None
         except BaseException:
             for worker in set(multiprocessing.active_children()) - others:
-                worker.terminate()  # or the pool would finish its work first
+                worker.terminate()  # Otherwise the pool would finish its work first.
             raise
 
 
 def _prepare() -> None:
     for number in STOP_SIGNALS:
-        signal.signal(number, signal.SIG_IGN)  # the parent reports it, once
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # by which the parent ends this process
+        signal.signal(number, signal.SIG_IGN)  # The parent reports it, once.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # The parent ends this process by it.
     cv2.setNumThreads(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

@@ -9,7 +9,8 @@ from collections.abc import Callable
 from kcf_ros.core.fusion.lineup import Event
 from kcf_ros.messages.events import event_line
 
-_LINES, _SECONDS = 20, 10.0  # of each kind, so that many corrections can't hide a loss
+# Each kind gets so many lines in so many seconds, so that corrections can't hide a loss.
+_LINES, _SECONDS = 20, 10.0
 
 
 class EventLog:

@@ -17,10 +17,11 @@ from kcf_ros.ros.messages import status_entry
 from kcf_ros.text import without_values
 
 _REPEAT_SECONDS = 10.0
-_SHOWN_SECONDS = 3.0  # for which a warning stays in the diagnostics
-_MAX_KINDS = 10  # of warnings at one time
-_STALE_SECONDS = 0.5  # between a frame's stamp and the node's clock
-_STALE_FRAMES = 5  # in a row; fewer may only have waited for a busy processor
+_SHOWN_SECONDS = 3.0  # A warning stays in the diagnostics for this long.
+_MAX_KINDS = 10  # At most so many kinds of warning are kept.
+_STALE_SECONDS = 0.5  # A frame is stale if its stamp is this far from the node's clock.
+# So many must be stale in a row; fewer may only have waited for a busy processor.
+_STALE_FRAMES = 5
 
 
 class Health:
@@ -28,7 +29,8 @@ class Health:
         self._node = node
         self._publisher = node.create_publisher(DiagnosticArray, "/diagnostics", 10)
         self._warned: dict[str, float] = {}
-        self._warnings: dict[str, tuple[str, float]] = {}  # text and time by kind, newest last
+        # Each kind has its text and time, and the newest comes last.
+        self._warnings: dict[str, tuple[str, float]] = {}
         self._logged_errors: set[tuple[type, str, int | None]] = set()
         self._latest_error = ("", -math.inf)
         self._error_count = 0
@@ -79,7 +81,7 @@ class Health:
         self._skipped[reason] += 1
 
     def check_age(self) -> None:
-        """Only a warning, since the frames may be a bag's, or stamped by another clock."""
+        """Warn of stale frames, and go on: they may be a bag's, or stamped by another clock."""
         if len(self._ages) == _STALE_FRAMES and min(map(abs, self._ages)) > _STALE_SECONDS:
             age = self._ages[-1]
             self.warn(

@@ -9,12 +9,12 @@ from std_msgs.msg import Header
 
 
 def to_message(image: np.ndarray, header: Header) -> Image:
-    """A message of a grey or BGR array, of 8 or 16 bits."""
+    """Return a message of a grey or BGR array, of 8 or 16 bits."""
     message = Image(
         header=header, height=image.shape[0], width=image.shape[1], step=image[0].nbytes
     )
     message.encoding = f"{'mono' if image.ndim == 2 else 'bgr'}{8 * image.itemsize}"
-    message.data.frombytes(image.tobytes())  # on Humble, assigning would check each byte in Python
+    message.data.frombytes(image.tobytes())  # On Humble, assigning would check each byte in Python.
     return message
 
 

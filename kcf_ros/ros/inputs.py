@@ -36,7 +36,7 @@ class Input:
             f"{kind.__module__.split('.')[0]}/msg/{kind.__name__}": kind for kind in types
         }
         self._reliability, self._may_be_latched = reliability, may_be_latched
-        self.is_lossy = False  # if set, `auto` is best effort
+        self.is_lossy = False  # If set, `auto` is best effort.
         self._subscription: Any = None
         self._choice: tuple[type, bool, bool] | None = None
         self.refresh()
@@ -97,7 +97,7 @@ class Input:
         self._subscription = self._choice = None
 
     def mismatch(self) -> str | None:
-        """Why a publisher isn't heard, if that won't mend by itself."""
+        """Return why a publisher isn't heard, if that won't mend by itself."""
         for info in self._node.get_publishers_info_by_topic(self.topic):
             if info.topic_type not in self._types:
                 is_yolo = info.topic_type == "yolo_msgs/msg/DetectionArray"
@@ -114,7 +114,7 @@ class Input:
         return None
 
     def describe(self) -> str:
-        """What a user needs to see why nothing arrives."""
+        """Return what a user needs to see why nothing arrives."""
         publishers = [
             f"{info.node_namespace.rstrip('/')}/{info.node_name} ({info.topic_type}, "
             f"{info.qos_profile.reliability.name}, {info.qos_profile.durability.name})"

@@ -27,7 +27,7 @@ from kcf_ros.ros.messages import TargetsMessage, status_message
 
 
 class Output:
-    """A reliable topic, under the node's name unless its own is absolute."""
+    """An output is a reliable topic, under the node's name unless its own is absolute."""
 
     def __init__(self, node: Node, health: Health, kind: type, name: str, depth: int = 10) -> None:
         self._health, self._name = health, name if name.startswith("/") else f"~/{name}"
@@ -51,7 +51,7 @@ class Output:
 
 
 class _DebugView:
-    """A picture, raw and as JPEG."""
+    """It publishes one picture, raw and as JPEG."""
 
     def __init__(self, node: Node, health: Health, name: str) -> None:
         self._raw = Output(node, health, Image, name, 1)

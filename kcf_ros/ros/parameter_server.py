@@ -42,7 +42,7 @@ class NodeWithOverrides(LifecycleNode):
         return super().declare_parameters(namespace, parameters, ignore_override)
 
     def take_overrides(self) -> list[Parameter]:
-        """Those that aren't ROS's own. They are undeclared again."""
+        """Return the overrides that aren't ROS's own, and undeclare them."""
         given = self.get_parameters_by_prefix("")
         ours = [parameter for name, parameter in given.items() if not name.startswith(OF_ROS)]
         for parameter in ours:
@@ -69,7 +69,7 @@ class ParameterServer:
         intercept(node, SetParameters, self._set_together)
 
     def _set_together(self, answer: Answer, request: Any, response: Any) -> Any:
-        """`ros2 param load` has each value judged alone, but some only fit once others are set.
+        """`ros2 param load` has each value checked alone, but some only fit once others are set.
 
         So try them as a whole first. If that is refused, each still gets its own answer.
         """

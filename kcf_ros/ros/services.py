@@ -19,7 +19,7 @@ def intercept(node: Node, kind: type, handle: Callable[[Answer, Any, Any], Any])
 
 
 def refuse_impossible_transitions(node: Node) -> None:
-    """Asked for one by id, rclpy raises and never replies."""
+    """Answer a request for an impossible transition, to which rclpy would raise and never reply."""
 
     def change_state(answer: Answer, request: Any, response: Any) -> Any:
         try:

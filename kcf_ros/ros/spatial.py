@@ -20,14 +20,15 @@ from kcf_ros.ros.health import Health
 from kcf_ros.ros.messages import set_vector
 from kcf_ros.ros.outputs import Output
 
-_DISCOVERY_CHECKS = 3  # camera_info may be found seconds after the frames
+_DISCOVERY_CHECKS = 3  # camera_info may be found seconds after the frames.
 
 
 class Spatial:
     def __init__(self, node: Node, health: Health, publish_tf: bool) -> None:
         self._health, self.publish_tf = health, publish_tf
         self._target_frame = f"{node.get_fully_qualified_name().lstrip('/')}/target"
-        self._tf = Output(node, health, TFMessage, "/tf", 100)  # as tf2_ros' broadcaster
+        # tf2_ros' broadcaster has the same depth.
+        self._tf = Output(node, health, TFMessage, "/tf", 100)
         self._angles = Output(node, health, JointState, "angles")
         self._bearing = Output(node, health, Vector3Stamped, "bearing")
         self._pose = Output(node, health, PoseStamped, "pose")
@@ -35,7 +36,7 @@ class Spatial:
         self._uncalibrated_checks = 0
 
     def publish(self, fix: Fix, locator: Locator) -> None:
-        """A new frame's angles and bearing, and its positions if the depth image came first."""
+        """Publish a frame's angles and bearing, and its positions if the depth image came first."""
         view = fix.view
         if followed := view.followed:
             self._angles.offer(lambda: _angles(view.header, locator.aim(followed, view)))
@@ -47,7 +48,10 @@ class Spatial:
         self._markers.offer(lambda: _markers(header, [], {}))
 
     def check(self, missing_calibration: str | None) -> None:
-        """Once a second while frames come: warn if a calibration is wanted and missing."""
+        """Warn if a calibration is wanted and missing.
+
+        It is called once a second while frames come.
+        """
         self._uncalibrated_checks = self._uncalibrated_checks + 1 if missing_calibration else 0
         is_wanted = any(output.is_wanted for output in (self._angles, self._bearing, self._pose))
         if is_wanted and self._uncalibrated_checks >= _DISCOVERY_CHECKS:
@@ -62,7 +66,7 @@ class Spatial:
         self._markers.offer(lambda: _markers(view.header, view.targets, positions))
 
     def _transform(self, header: Header, position: np.ndarray) -> TFMessage | None:
-        if not header.frame_id:  # every listener would log an error for each frame
+        if not header.frame_id:  # Every listener would log an error for each frame.
             self._health.warn("no TF frame for the target: the images have no frame_id")
             return None
         transform = TransformStamped(header=header, child_frame_id=self._target_frame)
@@ -109,6 +113,6 @@ def _markers(
                 part / 255 for part in STATE_COLOURS[target.result.state]
             )
             colour.a = 1.0
-            marker.lifetime.sec = 1  # so that they go if the node is killed
+            marker.lifetime.sec = 1  # The markers must go if the node is killed.
             markers.append(marker)
     return MarkerArray(markers=markers)

@@ -36,7 +36,7 @@ from kcf_ros.ros.spatial import Spatial
 
 _WATCH_PERIOD = 0.2  # seconds
 _REPORT_PERIOD = 1.0  # seconds
-_LIGHT_BYTES = 256_000  # best effort delivers a frame of this size between processes of one host
+_LIGHT_BYTES = 256_000  # Best effort delivers a frame of this size between processes of one host.
 _SILENCE_WARNING = 3.0  # seconds; discovery alone may take one or two
 _DEPTH_QUEUE = 10  # images; the newest alone is often not that of the frame in hand
 
@@ -61,13 +61,14 @@ class TrackerNode(NodeWithOverrides):
             on_late_fix=self._spatial.publish_positions,
         )
         self._watchdog = Watchdog()
-        self._inputs: list[Input] = []  # empty unless active; the camera comes first
-        self._refusal = ""  # why the newest frame was not usable
+        # It is empty unless the node is active. The camera comes first.
+        self._inputs: list[Input] = []
+        self._refusal = ""  # It says why the newest frame was not usable.
         self._frames_are_light = False
         self._activity = "IDLE"
         self.create_service(Trigger, "~/reset", self._on_reset)
         refuse_impossible_transitions(self)
-        steady = Clock(clock_type=ClockType.STEADY_TIME)  # simulated time stops with its camera
+        steady = Clock(clock_type=ClockType.STEADY_TIME)  # Simulated time stops with its camera.
         for period, part, callback in (
             (_WATCH_PERIOD, "the watchdog", self._watch),
             (_REPORT_PERIOD, "/diagnostics", self._report),
@@ -80,7 +81,7 @@ class TrackerNode(NodeWithOverrides):
     def on_activate(self, state: LifecycleState) -> TransitionCallbackReturn:
         try:
             self._subscribe()
-        except Exception as error:  # rclpy would swallow it without a word
+        except Exception as error:  # rclpy would swallow it without a word.
             self.get_logger().error(f"can't activate: {error}")
             self._pause()
             return TransitionCallbackReturn.FAILURE
@@ -101,7 +102,7 @@ class TrackerNode(NodeWithOverrides):
     def destroy_node(self) -> None:
         if self._outputs.has_target:
             self._withdraw(NoPose.INACTIVE)
-            time.sleep(0.05)  # for DDS to deliver it
+            time.sleep(0.05)  # DDS needs time to deliver it.
         super().destroy_node()
 
     def _subscribe(self) -> None:
@@ -203,7 +204,7 @@ class TrackerNode(NodeWithOverrides):
 
     def _on_reset(self, request: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._pipeline.reset()
-        self.get_logger().info("reset")  # a bag holds no service calls, so a replay reads this
+        self.get_logger().info("reset")  # A bag holds no service calls, so a replay reads this.
         response.success, response.message = True, "all targets dropped"
         return response
 

@@ -97,6 +97,15 @@ def test_a_cut_at_any_byte_gives_only_whole_messages(tmp_path, is_chunked):
             assert pixels == [[index + 1] * 48 for index in range(count)] and bag.damage
 
 
+def test_a_hole_before_the_cut_does_not_cost_the_frames_before_it(tmp_path, kcf):
+    file = record(tmp_path / "run")
+    whole, data = kcf("replay", file, PICK), bytearray(file.read_bytes())
+    place = data.index(b"bgr8", round(6.5 * FRAME_BYTES)) - 30
+    data[place : place + 4096] = bytes(4096)
+    file.write_bytes(data[: 10 * FRAME_BYTES])
+    assert replay_cut(kcf, file, tmp_path / "o")[:6] == whole[:6]
+
+
 def test_a_closed_bag_is_replayed_up_to_its_damage(tmp_path, kcf):
     file = record(tmp_path / "run", compression="STORAGE")
     whole, data = kcf("replay", file, PICK), bytearray(file.read_bytes())

@@ -6,6 +6,7 @@ import cv2
 import pytest
 from footage_support import write_crowd, write_video
 
+from kcf_ros.core.settings.tracker import LossConfig
 from kcf_ros.footage.kinds import PLOT
 from kcf_ros.offline import cli
 from kcf_ros.offline.timeline import Timeline
@@ -97,5 +98,5 @@ def test_a_picture_with_a_plot_s_name_is_refused_before_any_work(kcf, tmp_path, 
 
 @pytest.mark.parametrize("name", ["plot.svg", "plot.pdf"])
 def test_a_plot_is_known_in_each_format(tmp_path, name):
-    Timeline(1.0).save(tmp_path / name, "run")
+    Timeline(1.0, LossConfig()).save(tmp_path / name, "run")
     assert PLOT.recognises(tmp_path / name)

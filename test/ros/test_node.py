@@ -284,7 +284,7 @@ def test_a_click_on_the_compressed_view_picks(node):
     assert overlap(node.show(scene(HOME)), Box.around(x, y, 48, 48)) > 0.9
 
 
-def test_a_bystander_is_drawn_faintly_and_not_published(node):
+def test_a_bystander_is_drawn_by_its_corners_and_not_published(node):
     views, image = node.listen("~/debug/image", Image, 5), scene(HOME, FAR, kinds=["face", "cat"])
     start(node, image)
     node.tell("~/detector", detections(node.stamp, HOME, FAR))
@@ -294,9 +294,9 @@ def test_a_bystander_is_drawn_faintly_and_not_published(node):
     answer = node.show(image)
     node.wait(lambda: views and views[-1].header == answer.header, "the view")
     assert overlap(answer, HOME) > 0.9
-    edge = np.s_[155:200, 230]  # the left one of FAR
-    drawn = to_array(views[-1])[edge]
-    assert (drawn > image[edge]).all() and (drawn < 255).all()
+    view = to_array(views[-1])
+    corners, between = (np.r_[151:159, 198:206], 230), np.s_[163:194, 230]  # on FAR's left edge
+    assert (view[corners] == 200).all() and (view[between] == image[between]).all()
 
 
 def test_debug_views_and_clicks_on_a_downscaled_image(node):

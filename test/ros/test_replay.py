@@ -7,11 +7,11 @@ import time
 
 import numpy as np
 import pytest
-from geometry_msgs.msg import Point
+from geometry_msgs.msg import Point, PoseStamped
 from rcl_interfaces.msg import Log
 from rig import header_at
 from ros_support import detections, encode
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_srvs.srv import Trigger
 from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
 
@@ -55,11 +55,16 @@ def record(rig, bag, heard):
     return subscriptions
 
 
+def stamp_of(message):
+    return f"{message.header.stamp.sec}.{message.header.stamp.nanosec:09}"
+
+
 def test_a_recorded_run_replays_to_the_same_boxes(rig, tmp_path):
     parameters = tmp_path / "robot.yaml"
     parameters.write_text("/**:\n  ros__parameters: {max_targets: 2, stall_timeout: 3600.0}\n")
     arguments = ["--params-file", parameters, "-r", "~/detector:=detector"]
     rig.launch(arguments=arguments).connect()
+    angles, poses = rig.listen("~/angles", JointState), rig.listen("~/pose", PoseStamped)
     boxes, stamps, live, heard = walk(60, (2, 1)), [], [], []
 
     def await_recorder(topic, part=b""):
@@ -79,7 +84,7 @@ def test_a_recorded_run_replays_to_the_same_boxes(rig, tmp_path):
             answer = rig.show(encode(scene() if 14 <= index < 24 else scene(box), "yuyv"))
             await_recorder("image")
             stamps.append(rig.stamp)
-            stamp = f"{answer.header.stamp.sec}.{answer.header.stamp.nanosec:09}"
+            stamp = stamp_of(answer)
             live += [
                 [stamp, each.id, *(f"{value:.2f}" for value in to_box(each.bbox))]
                 for each in answer.detections
@@ -111,5 +116,14 @@ def test_a_recorded_run_replays_to_the_same_boxes(rig, tmp_path):
     shown = [row for row in rows if row["state"] != "LOST"]
     assert [[row[key] for key in ("stamp", "id", *"xywh")] for row in shown] == live
     assert len({row["id"] for row in shown}) >= 4 and len(shown) < len(rows)
+    rig.wait(lambda: poses and angles[-1].header == answer.header, "the last angles")
+    assert [[row["stamp"], row["pan"], row["tilt"]] for row in rows if row["pan"] != "NaN"] == [
+        [stamp_of(each), *(f"{angle:.5f}" for angle in each.position)] for each in angles
+    ]
+    placed = [row for row in rows if row["position_z"] != "NaN"]
+    assert [[row["stamp"], *(row[f"position_{axis}"] for axis in "xyz")] for row in placed] == [
+        [stamp_of(each), *(f"{getattr(each.pose.position, axis):.3f}" for axis in "xyz")]
+        for each in poses
+    ]
     events = [line for line in done.stderr.splitlines() if not line.startswith("note:")]
     assert events and all(line in rig.log for line in events)

@@ -15,14 +15,14 @@ _STEP = 0.005  # seconds over which the rates are taken
 
 
 class Aim(NamedTuple):
-    """Pan, then tilt, as in REP 103: positive to the left, and downwards."""
+    """An aim is a pan and then a tilt, as in REP 103: positive to the left, and downwards."""
 
     angles: tuple[float, float]  # radians from the optical axis
     rates: tuple[float, float]  # radians a second
 
 
 def aim_at(camera: Camera, result: Result, bounds: Box) -> Aim | None:
-    """None where the lens model has no inverse."""
+    """Return the aim at a box's centre, or None where the lens model has no inverse."""
     (x, y), (across, down) = result.box.centre, result.velocity
     ray, next_ray = (camera.ray(x + across * time, y + down * time, bounds) for time in (0, _STEP))
     if ray is None or next_ray is None:

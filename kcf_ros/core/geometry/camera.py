@@ -19,13 +19,13 @@ _OUTWARDS = np.linspace(0, 1, 16)[:, None]
 
 @dataclass(frozen=True)
 class Camera:
-    """A calibration, which describes the whole sensor, and the part of it that frames show."""
+    """A camera is a calibration of the whole sensor, and the part of it that frames show."""
 
     matrix: np.ndarray
     distortion: np.ndarray
     is_fisheye: bool
     view: Box
-    rotation: np.ndarray  # from the rays of these pixels to the optical frame
+    rotation: np.ndarray  # It turns the rays of these pixels into the optical frame.
     frame_id: str = ""
     binning: tuple[int, int] = (1, 1)
 
@@ -39,12 +39,12 @@ class Camera:
 
     @property
     def sensor(self) -> Sensor:
-        """The frames that it expects."""
+        """Describe the frames that this calibration expects."""
         across, down = self.binning
         return Sensor(self.frame_id, self.view.width / across, self.view.height / down)
 
     def ray(self, x: float, y: float, bounds: Box) -> np.ndarray | None:
-        """The unit vector through a point of a frame: x right, y down, z ahead.
+        """Return the unit vector through a point of a frame: x right, y down, z ahead.
 
         None where the lens model has no inverse, as in corners that the calibration never saw.
         """

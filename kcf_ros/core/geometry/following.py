@@ -9,7 +9,7 @@ from kcf_ros.core.result import State, Target
 
 
 class Following:
-    """The latest pick for as long as it lives, then the oldest target.
+    """It follows the latest pick for as long as that lives, and then the oldest target.
 
     Only a silence can tell a consumer of a change that the operator didn't make.
     """
@@ -22,7 +22,7 @@ class Following:
         self.id, self._seen_at = id, clock
 
     def choose(self, targets: Sequence[Target], clock: float, silence: float) -> Target | None:
-        """The followed target, if this frame has measured it."""
+        """Return the followed target, if this frame has measured it."""
         target = next((target for target in targets if target.id == self.id), None)
         if target is None and targets and clock - self._seen_at >= silence:
             target = targets[0]

@@ -20,14 +20,14 @@ from kcf_ros.core.result import State, Target
 
 
 class View(NamedTuple):
-    """What the tracker made of a frame."""
+    """A view holds what the tracker made of a frame."""
 
-    header: Any  # the caller's, to label the result with
+    header: Any  # The caller labels the result with it.
     stamp: float
     bounds: Box
     targets: Sequence[Target]
     followed: Target | None
-    withheld: Collection[str] = ()  # the ids that are LOST although their tracker holds a box
+    withheld: Collection[str] = ()  # These ids are LOST although their tracker holds a box.
     frame_id: str = ""
 
     @property
@@ -35,7 +35,7 @@ class View(NamedTuple):
         return Sensor(self.frame_id, self.bounds.width, self.bounds.height)
 
     def hiding(self, ids: Collection[str]) -> View:
-        """With these targets LOST, as the tracker will have them from the next frame on."""
+        """Return the view with these targets LOST, as they will be from the next frame on."""
         return self._replace(
             targets=[
                 target._replace(result=target.result.lost(NoPose.NEARER.value))
@@ -50,14 +50,15 @@ class View(NamedTuple):
 class Fix(NamedTuple):
     view: View
     positions: dict[str, np.ndarray]  # metres in the optical frame, by id; only measured ones
-    causes: dict[str, NoPose]  # why a box that was measured has no position, by id
-    has_depth: bool = True  # if not, another fix of this view may follow
-    covered: Sequence[str] = ()  # the ids with something nearer in their box; LOST in `view`
-    uncovered: Sequence[str] = ()  # the ids whose box no longer holds that
+    causes: dict[str, NoPose]  # It says, by id, why a box that was measured has no position.
+    has_depth: bool = True  # If not, another fix of this view may follow.
+    # These ids have something nearer in their box, and are LOST in `view`.
+    covered: Sequence[str] = ()
+    uncovered: Sequence[str] = ()  # These ids no longer have that.
 
     @property
     def ranges(self) -> dict[str, float]:
-        """The metres from the camera to each position, by id."""
+        """Return the metres from the camera to each position, by id."""
         return {id: math.hypot(*position) for id, position in self.positions.items()}
 
 
@@ -65,11 +66,11 @@ class Locator:
     def __init__(self, max_gap: float) -> None:
         self.camera: Camera | None = None
         self.pairing: Pairing[View, Depth] = Pairing(max_gap)
-        self.covered: set[str] = set()  # until a depth image shows otherwise
+        self.covered: set[str] = set()  # An id stays here until a depth image shows otherwise.
         self._gates: dict[str, RangeGate] = {}
 
     def check_camera(self, view: View) -> NoPose | None:
-        """Why no point of this frame has a ray, if none has."""
+        """Return why no point of this frame has a ray, if none has."""
         if not self.camera:
             return NoPose.NO_CALIBRATION
         return NoPose.FOREIGN_CALIBRATION if self.camera.sensor.is_foreign_to(view.sensor) else None
@@ -131,7 +132,7 @@ class Locator:
         return Fix(view.hiding(covered), positions, causes, covered=covered, uncovered=uncovered)
 
     def _measure(self, target: Target, view: View, depth: Depth) -> np.ndarray | NoPose:
-        """The place of whatever is in a target's box."""
+        """Return the place of whatever is in a target's box."""
         if (ray := self.ray(target, view)) is None:
             return self.check_camera(view) or NoPose.OUTSIDE_CALIBRATION
         if depth.sensor.is_foreign_to(view.sensor):

@@ -15,12 +15,12 @@ MAX_WAITING = 16  # One stream may trail the other by so many images.
 
 
 class _Stream(Generic[Item]):
-    """The images that still wait for a partner."""
+    """A stream holds the images that still wait for a partner."""
 
     def __init__(self) -> None:
         self.clock = Clock()
         self.waiting: deque[tuple[float, Item]] = deque(maxlen=MAX_WAITING)
-        self.unpaired = 0  # since the last pair
+        self.unpaired = 0  # So many images have come since the last pair.
 
     def add(self, stamp: float, item: Item) -> None:
         self.clock.tick(stamp)
@@ -28,7 +28,10 @@ class _Stream(Generic[Item]):
         self.unpaired += 1
 
     def take(self, stamp: float, tolerance: float) -> Item | None:
-        """The nearest to a stamp, and of equals the latest. Those before it have missed theirs."""
+        """Remove and return the image nearest to a stamp, the latest of equals.
+
+        Older ones are dropped.
+        """
         gaps = [abs(other - stamp) for other, _ in self.waiting]
         nearest = min(reversed(range(len(gaps))), key=gaps.__getitem__, default=None)
         if nearest is None or gaps[nearest] > tolerance:
@@ -42,7 +45,10 @@ class _Stream(Generic[Item]):
 
 
 class Pairing(Generic[FrameType, DepthType]):
-    """Pairs by stamp, whichever comes first. Each image is used once, and pairs come in order."""
+    """It pairs by stamp, whichever comes first.
+
+    Each image is used once, and pairs come in order.
+    """
 
     def __init__(self, max_gap: float) -> None:
         self.max_gap = max_gap

@@ -5,10 +5,11 @@ from __future__ import annotations
 import enum
 from typing import NamedTuple
 
-_NOISE_METRES, _NOISE_SHARE = 0.1, 0.1  # of the sensor, and of a body's own depth
+# They allow for the sensor's noise, and for a body's own depth.
+_NOISE_METRES, _NOISE_SHARE = 0.1, 0.1
 _SPEED = 6.0  # metres a second, towards the camera or away
-_SIZE_ERROR = 0.5  # the share by which a move may differ from what the box's size shows
-_RECENT_SECONDS = 1.0  # what comes in front so soon after a reading is an occluder
+_SIZE_ERROR = 0.5  # A move may differ by this share from what the box's size shows.
+_RECENT_SECONDS = 1.0  # What comes in front so soon after a reading is an occluder.
 
 
 class Range(enum.Enum):
@@ -24,14 +25,18 @@ class _Reading(NamedTuple):
 
 
 class _Refused(NamedTuple):
-    """A surface in the box that was not taken for the target."""
+    """This is a surface in the box that was not taken for the target."""
 
     latest: _Reading
-    travel_seconds: float  # that the target had to get there, before the surface was first seen
+    # The target had this long to get there, before the surface was first seen.
+    travel_seconds: float
 
 
 class RangeGate:
-    """One target's. Time is no evidence: a surface that was refused gains nothing by staying."""
+    """A gate checks one target's distances.
+
+    A surface that it has refused gains nothing by staying.
+    """
 
     def __init__(self) -> None:
         self._last: _Reading | None = None
@@ -46,7 +51,7 @@ class RangeGate:
             seconds, known = abs(stamp - last.stamp), self._refused.get(side)
             if known and _continues(known.latest, reading):
                 seconds = known.travel_seconds
-            if not _can_reach(last, reading, seconds):
+            if not _is_plausible_move(last, reading, seconds):
                 # A box grows to fit an occluder, and that must not pass for an approach.
                 is_occluder = side is Range.NEARER and seconds <= _RECENT_SECONDS
                 self._refused[side] = _Refused(reading, 0.0 if is_occluder else seconds)
@@ -67,10 +72,10 @@ def _is_same_surface(before: float, now: float) -> bool:
 
 def _continues(last: _Reading, new: _Reading) -> bool:
     is_still = _is_same_surface(last.metres, new.metres)
-    return is_still or _can_reach(last, new, abs(new.stamp - last.stamp))
+    return is_still or _is_plausible_move(last, new, abs(new.stamp - last.stamp))
 
 
-def _can_reach(last: _Reading, new: _Reading, seconds: float) -> bool:
+def _is_plausible_move(last: _Reading, new: _Reading, seconds: float) -> bool:
     """A real move is not too fast, and the box's size shows it too."""
     move, noise = new.metres - last.metres, _noise(last.metres)
     shown = last.metres * (last.size / new.size - 1)

@@ -14,7 +14,7 @@ def are_different_frames(one: str, other: str) -> bool:
 
 
 class Sensor(NamedTuple):
-    """What a message tells of the camera that it is from."""
+    """It holds what a message tells of the camera that it is from."""
 
     frame_id: str
     width: float
@@ -24,14 +24,14 @@ class Sensor(NamedTuple):
         return f"{self.frame_id!r:.80} at {self.width:.0f}x{self.height:.0f}"
 
     def differs_from(self, other: Sensor) -> bool:
-        """One sign is worth a warning. Drivers misname frames, and images can be stretched."""
-        return any(self._signs(other))
+        """Tell whether the `frame_id` or the proportions differ, which is worth only a warning."""
+        return any(self._mismatches(other))
 
     def is_foreign_to(self, other: Sensor) -> bool:
-        """Both signs together rule its measurements out."""
-        return all(self._signs(other))
+        """Tell whether both `frame_id` and proportions differ, which rules measurements out."""
+        return all(self._mismatches(other))
 
-    def _signs(self, other: Sensor) -> tuple[bool, bool]:
+    def _mismatches(self, other: Sensor) -> tuple[bool, bool]:
         is_same_shape = math.isclose(
             self.width * other.height, other.width * self.height, rel_tol=_ASPECT_TOLERANCE
         )
