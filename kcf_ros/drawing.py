@@ -26,7 +26,8 @@ STATE_COLOURS = {
     State.UNCERTAIN: (0, 200, 255),
     State.LOST: (80, 80, 255),
 }
-_DETECTOR, _WHITE = (255, 200, 80), (255, 255, 255)
+DETECTOR_COLOUR = (255, 200, 80)
+_WHITE = (255, 255, 255)
 _PEAK = (0, 0, 255)  # Red stands out on every colour of the map.
 _BYSTANDER = (200, 200, 200)
 _CORNER_SHARE = 0.2  # Each corner of a bystander spans this share of its shorter side.
@@ -108,7 +109,7 @@ def draw_targets(
     if stamp is not None:
         notes.append((f"{stamp:.3f}", _WHITE))
     if detections and detections_age > 0:
-        notes.append((f"detected {detections_age:.2f} s ago", _DETECTOR))
+        notes.append((f"detected {detections_age:.2f} s ago", DETECTOR_COLOUR))
     for text, colour in notes:
         taken.append(_label(image, text, colour, unit, avoid=taken))
     for text, colour, box in names:
@@ -159,13 +160,13 @@ def _draw_detection(image: np.ndarray, box: Box, thickness: int, *, is_dashed: b
     part = image[y : y + height, x : x + width]
     if (inside := part[thickness:-thickness, thickness:-thickness]).size:
         tint = np.column_stack(
-            (np.eye(3) * (1 - _TINT_OPACITY), np.multiply(_DETECTOR, _TINT_OPACITY))
+            (np.eye(3) * (1 - _TINT_OPACITY), np.multiply(DETECTOR_COLOUR, _TINT_OPACITY))
         )
         inside[:] = cv2.transform(inside, tint)
     # The second view has the columns as its rows.
     for lines in (part, part[thickness:-thickness].swapaxes(0, 1)):
         is_drawn = np.arange(lines.shape[1]) % (2 * _DASH) < (_DASH if is_dashed else 2 * _DASH)
-        lines[:thickness, is_drawn] = lines[-thickness:, is_drawn] = _DETECTOR
+        lines[:thickness, is_drawn] = lines[-thickness:, is_drawn] = DETECTOR_COLOUR
 
 
 def _label(

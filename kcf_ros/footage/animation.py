@@ -17,8 +17,8 @@ from kcf_ros.footage.output import video_file, whole_file
 _ANIMATION = beginning_with("an animation", "(?s)RIFF....WEBPVP8X.{14}ANIM")
 _MAX_RATE = 10  # frames a second
 _MAX_SECONDS = 30  # All frames are held in memory until the end.
-_MAX_SIDE = 800  # in pixels
-_QUALITY = 45  # of 100
+_MAX_SIDE = 680  # in pixels
+_QUALITY = 30  # of 100
 
 Append = Callable[[np.ndarray], None]
 

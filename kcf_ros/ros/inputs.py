@@ -2,12 +2,23 @@
 
 from __future__ import annotations
 
+import contextlib
+import importlib
 from collections.abc import Callable, Sequence
 from typing import Any
 
 # The home of these callbacks differs between distributions; `rclpy.node` imports them in all.
 from rclpy.node import Node, SubscriptionEventCallbacks
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from vision_msgs.msg import Detection2DArray
+
+
+def detector_types() -> list[type]:
+    """The messages that a detector may send. That of yolo_ros needs its workspace."""
+    types = [Detection2DArray]
+    with contextlib.suppress(ImportError):
+        types.append(importlib.import_module("yolo_msgs.msg").DetectionArray)
+    return types
 
 
 class Input:

@@ -9,7 +9,7 @@ from rclpy.node import Node
 from rclpy.parameter import Parameter
 
 from kcf_ros.core.settings.fields import GroupType, SettingError
-from kcf_ros.ros.parameter_server import _describe as describe
+from kcf_ros.ros.parameter_server import describe
 
 
 class LiveSettings(Generic[GroupType]):

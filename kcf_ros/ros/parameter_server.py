@@ -59,7 +59,7 @@ class ParameterServer:
         self.current = Parameters.resolve(self._explicit)
         for name, value, rule in self.current.walk():
             initial = _parameter(name, value).value
-            node.declare_parameter(name, initial, _describe(value, rule), ignore_override=True)
+            node.declare_parameter(name, initial, describe(value, rule), ignore_override=True)
         self._types = {name: type(value) for name, value, _ in self.current.walk()}
         self._is_publishing = False
         self._publish()
@@ -130,7 +130,7 @@ def _parameter(name: str, value: Any) -> Parameter:
     return Parameter(name, value=value)
 
 
-def _describe(value: Any, rule: Rule) -> ParameterDescriptor:
+def describe(value: Any, rule: Rule) -> ParameterDescriptor:
     # Dynamic typing lets `1` in where `1.0` is meant; the config checks the types instead.
     descriptor = ParameterDescriptor(description=rule.description, dynamic_typing=True)
     if rule.choices:

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import contextlib
-import importlib
 import time
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -16,7 +14,7 @@ from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from std_msgs.msg import Header
 from std_srvs.srv import Trigger
-from vision_msgs.msg import BoundingBox2D, Detection2D, Detection2DArray
+from vision_msgs.msg import BoundingBox2D, Detection2D
 
 from kcf_ros.core.geometry.no_pose import NoPose
 from kcf_ros.faults import contained
@@ -27,7 +25,7 @@ from kcf_ros.messages.watchdog import Watchdog
 from kcf_ros.parameters import NODE_NAME, Parameters
 from kcf_ros.ros.event_log import EventLog
 from kcf_ros.ros.health import Health
-from kcf_ros.ros.inputs import Input
+from kcf_ros.ros.inputs import Input, detector_types
 from kcf_ros.ros.outputs import Outputs
 from kcf_ros.ros.parameter_server import NodeWithOverrides, ParameterServer
 from kcf_ros.ros.runner import run
@@ -133,10 +131,7 @@ class TrackerNode(NodeWithOverrides):
         add("~/init_detection", [Detection2D], self._pipeline.init_detection, depth=100)
         for view in ("~/debug/image", "~/debug/image/compressed"):
             add(f"{view}_mouse_left", [Point], self._pipeline.click)
-        detector_types = [Detection2DArray]
-        with contextlib.suppress(ImportError):
-            detector_types.append(importlib.import_module("yolo_msgs.msg").DetectionArray)
-        add("~/detector", detector_types, self._pipeline.detector)
+        add("~/detector", detector_types(), self._pipeline.detector)
         self._health.restart()
         self._watchdog = Watchdog()
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-Colour = tuple[int, int, int]
+from kcf_ros.drawing import Colour
 
 WIDTH, HEIGHT = 0.6, 1.72  # in metres
 _SCALE = 120  # pixels a metre

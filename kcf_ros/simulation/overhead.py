@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from kcf_ros.core.result import State
-from kcf_ros.drawing import STATE_COLOURS
+from kcf_ros.drawing import STATE_COLOURS, Colour
 from kcf_ros.simulation.camera import FOCAL_LENGTH, HEIGHT, WIDTH
-from kcf_ros.simulation.figures import OUTFITS, Colour
+from kcf_ros.simulation.figures import OUTFITS
 from kcf_ros.simulation.trace import Step
 from kcf_ros.simulation.world import DETECTOR_DEATH, PERSON, STRANGER, Base
 
@@ -55,7 +55,9 @@ def _draw_path(image: np.ndarray, path: ArrayLike, name: str, colour: Colour) ->
     x, y = pixels[-1].tolist()
     cv2.polylines(image, [pixels], False, colour, 1, cv2.LINE_AA)
     cv2.circle(image, (x, y), 7, colour, cv2.FILLED, cv2.LINE_AA)
-    _write(image, name, (x - 22, y - 14 if name == STRANGER.name else y + 26), colour)
+    # The stranger's name stays on the side that is away from the others' path.
+    is_above = name == STRANGER.name and y <= _pixels((0, 0))[1]
+    _write(image, name, (x - 22, y - 14 if is_above else y + 26), colour)
 
 
 def _write(image: np.ndarray, text: str, place: tuple[int, int], colour: Colour) -> None:

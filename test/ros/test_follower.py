@@ -175,8 +175,8 @@ def test_an_animation_is_thinned_and_keeps_its_pace(tmp_path):
     for _ in range(2):  # The second replaces the first.
         with recording(tmp_path / "run.webp", 30) as append:
             for index in range(30):
-                append(np.full((450, 1600, 3), (8 * index, 0, 255), np.uint8))
+                append(np.full((300, 800, 3), (8 * index, 0, 255), np.uint8))
     with PIL.Image.open(tmp_path / "run.webp") as animation:
-        assert animation.n_frames == 10 and animation.size == (800, 225)
+        assert animation.n_frames == 10 and animation.size == (680, 255)
         assert animation.convert("RGB").getpixel((9, 9)) == pytest.approx((255, 0, 0), abs=8)
         assert animation.info["duration"] == 100

@@ -10,8 +10,7 @@ from std_srvs.srv import Trigger
 from vision_msgs.msg import Detection2D
 
 from kcf_ros import Box, State
-from kcf_ros.drawing import _DETECTOR as DETECTOR_COLOUR
-from kcf_ros.drawing import STATE_COLOURS
+from kcf_ros.drawing import DETECTOR_COLOUR, STATE_COLOURS
 from kcf_ros.messages.boxes import to_box
 from kcf_ros.messages.stamps import seconds
 from kcf_ros.ros.picker.backlog import Backlog, Received

@@ -23,7 +23,7 @@ from kcf_ros.core.fusion.detections import Detection, is_wanted, select
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.settings.fields import Group, setting
-from kcf_ros.drawing import _DETECTOR as DETECTOR_COLOUR
+from kcf_ros.drawing import DETECTOR_COLOUR
 from kcf_ros.messages.boxes import to_detections
 from kcf_ros.messages.images import to_frame
 from kcf_ros.messages.stamps import detections_stamp, seconds
@@ -54,9 +54,9 @@ class PickerSettings(Group):
         choices=("compressed", "raw"),
     )
     image_reliability: str = setting(
-        "auto",
-        "QoS of the frames. `auto` is best effort, unless that loses most of a raw stream.",
-        choices=("auto", "reliable", "best_effort"),
+        "best_effort",
+        "QoS of the frames. A reliable reader of large ones can hold the tracker's up for seconds.",
+        choices=("best_effort", "reliable"),
     )
     rate: float = setting(15.0, "The most pictures a second.", (0.1, 50))
 
@@ -119,7 +119,11 @@ class Picker(Node):
                 self._show()
         if self._awaited_id and self._awaited_id in self._tracker.ids:
             self._report(f"Picked as {self._awaited_id}")
-        lines = self._tracker.describe(), self._streams.problem, self._outcome
+        lines = (
+            self._tracker.describe(),
+            self._streams.advice or self._streams.problem,
+            self._outcome,
+        )
         self.window.say("\n".join(filter(None, lines)))
         self.window.draw()
 

@@ -10,23 +10,17 @@ from rclpy.node import Node
 from sensor_msgs.msg import CompressedImage, Image
 
 from kcf_ros.messages.stamps import detections_stamp, seconds
-from kcf_ros.ros.inputs import Input
+from kcf_ros.ros.inputs import Input, detector_types
 from kcf_ros.ros.picker.backlog import Received
 from kcf_ros.ros.picker.tracker_view import TrackerView
 
-_RAW, _COMPRESSED = "sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage"
+_RAW = "sensor_msgs/msg/Image"
 _DETECTIONS = "vision_msgs/msg/Detection2DArray", "yolo_msgs/msg/DetectionArray"
 _SUFFIX = "/compressed"
 _STALL_SECONDS = 2.0  # without a frame, after which that is a problem
 _SAMPLE_FRAMES = 30  # of the tracker's, over which the picker's share of them is measured
 _MIN_DELIVERY = 0.3  # the share of them that makes a live picture
-
-
-def detector_types() -> list[type]:
-    from vision_msgs.msg import Detection2DArray
-    from yolo_msgs.msg import DetectionArray
-
-    return [Detection2DArray, DetectionArray]
+_STARVED = "Most raw frames are lost: publish a compressed stream, or use the large-image profile"
 
 
 class Streams:
@@ -38,11 +32,10 @@ class Streams:
         self._node, self._tracker, self._on_frame = node, tracker, on_frame
         self.frame: Received | None = None
         self.detections: Received | None = None
-        self.problem = ""
+        self.problem = self.advice = ""
         self._inputs: dict[str, tuple[tuple[str, str], Input]] = {}  # by role, with topic and QoS
         self._received_at = time.monotonic()
         self._frame_count = self._answers_before = 0
-        self._is_starved = False
 
     def refresh(self, transport: str, reliability: str) -> None:
         subscriptions = self._subscriptions_of_tracker()
@@ -77,7 +70,7 @@ class Streams:
             or given in subscriptions
         ):
             return [given]
-        if packed := [topic for topic, kind in subscriptions.items() if kind == _COMPRESSED]:
+        if packed := [topic for topic in subscriptions if topic.endswith(_SUFFIX)]:
             return [topic.removesuffix(_SUFFIX) for topic in packed]
         # The graph doesn't say which of the tracker's two Image inputs is its depth.
         raw = sorted(topic for topic, kind in subscriptions.items() if kind == _RAW)
@@ -87,25 +80,20 @@ class Streams:
         topics = [base, base + _SUFFIX] if transport == "raw" else [base + _SUFFIX, base]
         topic = next(filter(self._node.count_publishers, topics), base)
         kind = Image if topic == base else CompressedImage
-        # A reliable reader of raw frames delays the tracker's, so it is the last resort.
-        if reliability == "auto" and not (kind is Image and self._check_starvation()):
-            reliability = "best_effort"
         camera = self._read("frames", topic, [kind], self._take_frame, reliability)
+        if kind is Image:
+            self._check_delivery()
         if time.monotonic() - self._received_at > _STALL_SECONDS:
             self.problem = f"No frames on {camera.describe()}"
 
-    def _check_starvation(self) -> bool:
-        """Whether the tracker has ever got far more frames than the picker."""
+    def _check_delivery(self) -> None:
+        """Give advice while the tracker gets far more frames than the picker."""
         answers = self._tracker.answer_count - self._answers_before
-        if "frames" in self._inputs and not self._is_starved and answers >= _SAMPLE_FRAMES:
-            self._is_starved = self._frame_count < _MIN_DELIVERY * answers
+        if answers >= _SAMPLE_FRAMES:
+            self.advice = _STARVED if self._frame_count < _MIN_DELIVERY * answers else ""
             self._frame_count, self._answers_before = 0, self._tracker.answer_count
-            if self._is_starved:
-                self._node.get_logger().warning(
-                    "best effort loses most raw frames, and reading them reliably may delay the "
-                    "tracker: publish a compressed stream, or use the large-image profile"
-                )
-        return self._is_starved
+            if self.advice:
+                self._node.get_logger().warning(self.advice, once=True)
 
     def _read(
         self, role: str, topic: str, types: list[type], take: Callable[[Any], None], qos: str
@@ -119,6 +107,7 @@ class Streams:
         source = Input(self._node, topic, types, take, reliability=qos)
         self._inputs[role] = (topic, qos), source
         self._frame_count, self._answers_before = 0, self._tracker.answer_count
+        self.advice = ""
         self._node.get_logger().info(f"{role} from {topic}")
         return source
 

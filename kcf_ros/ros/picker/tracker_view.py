@@ -74,7 +74,10 @@ class TrackerView:
             return f"Waiting for the tracker {self.name}"
         parts = []
         for entry in self._status.status:
-            reason = next((pair.value for pair in entry.values if pair.key == "reason"), "")
+            values = {pair.key: pair.value for pair in entry.values}
+            reason = values.get("reason", "")
+            if entry.message == State.TRACKING.name and values.get("no_pose"):
+                reason = f"no pose ({values['no_pose']})"
             parts.append(f"{entry.name} {entry.message}{reason and f': {reason}'}".strip())
         return "  |  ".join(filter(None, [*parts, self._health]))
 
