@@ -3,6 +3,7 @@
 import sys
 
 import pytest
+from rcl_interfaces.srv import GetParameters
 from rig import Rig, header_at
 from ros_support import PATIENT, compress, detections, overlap
 from screen import PICTURE, virtual_screen
@@ -121,7 +122,8 @@ def test_a_drag_that_outlasts_the_history_still_lands_on_the_moving_target(desk)
         for box in boxes:
             desk.rig.stamp += 0.05  # Together they last 2.5 s.
             desk.play(scene(box, size=SIZE))
-            desk.rig.spin(0.02)
+            # A reply shows that the picker has had a turn at the frame, however busy the machine.
+            desk.rig.call("picker/get_parameters", GetParameters)
 
     desk.screen.drag(HOME.zoomed(ZOOM, ZOOM), move_on)
     last = scene(boxes[-1], size=SIZE)

@@ -101,6 +101,8 @@ class Streams:
         choice, source = self._inputs.get(role, (None, None))
         if source and choice == (topic, qos):
             source.refresh()
+            if mismatch := source.mismatch():
+                self._node.get_logger().warning(mismatch, throttle_duration_sec=30)
             return source
         if source:
             source.close()
