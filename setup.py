@@ -13,7 +13,7 @@ setup(
     maintainer_email=package.find("maintainer").get("email"),
     license=package.findtext("license"),
     packages=find_packages(include=["kcf_ros", "kcf_ros.*"]),
-    package_data={"kcf_ros": ["py.typed"]},
+    package_data={"kcf_ros": ["py.typed", "core/appearance/weights.npz"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/kcf_ros"]),
         ("share/kcf_ros", ["package.xml"]),
