@@ -128,7 +128,8 @@ def _low_confidences(explicit: Mapping[str, Any]) -> list[str]:
         for name in ("loss.min_confidence", "loss.resume_confidence")
         if isinstance(value := explicit.get(name), int | float) and 0 <= value < _EVEN_CHANCE
     ]
-    if not low or explicit.get("loss.enabled") is False:
+    is_psr_alone = explicit.get("loss.min_psr") and explicit.get("loss.min_confidence") == 0
+    if not low or is_psr_alone or explicit.get("loss.enabled") is False:
         return []
     return [
         f"{' and '.join(low)}: confidence is the chance that the box is on the target, so this "

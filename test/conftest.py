@@ -11,7 +11,7 @@ from kcf_ros.entry import prepare_process
 prepare_process()
 
 ROOT = Path(__file__).resolve().parent.parent
-sys.path.append(str(ROOT / "tools"))
+sys.path += [str(ROOT / "tools"), str(ROOT / "tools/training")]
 # For the programs that tests start.
 os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"

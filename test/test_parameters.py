@@ -101,8 +101,9 @@ def test_a_file_is_read_as_one_tracker_and_a_choice_is_told(tmp_path, nodes, win
     assert [re.search(r"node (\S+)", note)[1] for note in notes] == ([chosen] if chosen else [])
 
 
-def test_every_value_of_the_first_release_still_opens():
-    values = read_parameter_file(ROOT / "test/data/parameters_0.1.0.yaml")
+@pytest.mark.parametrize("release", ["0.1.0", "0.2.0"])
+def test_every_value_of_a_release_still_opens(release):
+    values = read_parameter_file(ROOT / f"test/data/parameters_{release}.yaml")
     resolved = {name: value for name, value, _ in Parameters.resolve(values).walk()}
     assert len(values) > 60 and values.pop("detector.classes") == ["person"]
     assert values == {name: resolved[name] for name in values}
@@ -115,6 +116,7 @@ def test_the_first_releases_confidences_get_one_warning_that_says_what_they_mean
     assert "loss.min_confidence is 0.35" in message and "loss.resume_confidence is 0.48" in message
     assert "the chance that the box is on the target" in message
     assert not parameter_warnings({"loss.min_confidence": 0.55})
+    assert not parameter_warnings({"loss.min_confidence": 0.0, "loss.min_psr": 7.0})
     assert not parameter_warnings({"loss.min_confidence": 0.35, "loss.enabled": False})
 
 

@@ -6,24 +6,27 @@ import math
 from typing import NamedTuple
 
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.presence.rules import RULES
 
 _SMOOTHING = 0.048  # seconds over which the velocity is averaged
 _COASTING = 0.15  # seconds for which an unseen target is taken to keep its velocity
+_FIRST_GATE = 0.7  # box sides by which the expected place is off at once
+_GATE_GROWTH = 3.0  # box sides a second
+_ERROR_MEMORY = 1.0  # seconds over which the velocity's error is averaged
 
 
 class Motion(NamedTuple):
     box: Box  # as if it had not turned
     seen_at: float
     velocity: tuple[float, float] = (0.0, 0.0)  # pixels a second
-    unrest: float = 0.0  # how far that velocity has lately been off, in pixels a second
+    velocity_error: float = 0.0  # how far that velocity has lately been off, in pixels a second
     angle: float = 0.0
-    swing: tuple[float, float] = (0.0, 0.0)  # how far the scene has moved since it was seen
+    camera_shift: tuple[float, float] = (0.0, 0.0)  # how far the scene has moved since it was seen
+    prior: tuple[Box, float] | None = None  # another's estimate of its place, and the gate there
 
     @classmethod
     def starting(cls, box: Box, now: float) -> Motion:
         """Nothing is known of its velocity yet."""
-        return cls(box, now, unrest=RULES.speed * box.side)
+        return cls(box, now, velocity_error=_GATE_GROWTH * box.side)
 
     def predict(self, now: float, momentum: float) -> Box:
         seconds = (now - self.seen_at) * momentum
@@ -31,15 +34,20 @@ class Motion(NamedTuple):
 
     def expected(self, now: float) -> tuple[Box, Box]:
         """Where it is if it stays with the scene, and if the camera stays with it."""
-        return self.box.moved(*self.swing), self.predict(min(now, self.seen_at + _COASTING), 1)
+        if self.prior:
+            return (Box.around(*self.prior[0].centre, *self.box[2:]),) * 2
+        return self.box.moved(*self.camera_shift), self.predict(
+            min(now, self.seen_at + _COASTING), 1
+        )
 
-    def reach(self, seconds: float) -> float:
-        """How far it is likely to get in that time, in pixels: the one notion of reach."""
-        surprise = 2 * self.unrest * min(seconds, _COASTING)
-        return self.box.side * (RULES.spread + RULES.speed * seconds) + surprise
+    def gate(self, seconds: float) -> float:
+        """How far it is likely to get in that time, in pixels."""
+        surprise = 2 * self.velocity_error * min(seconds, _COASTING)
+        return self.box.side * (_FIRST_GATE + _GATE_GROWTH * seconds) + surprise
 
     def farness(self, box: Box, now: float) -> float:
-        return min(map(box.distance, self.expected(now))) / self.reach(now - self.seen_at)
+        gate = self.prior[1] if self.prior else self.gate(now - self.seen_at)
+        return min(map(box.distance, self.expected(now))) / gate
 
     def moved_to(
         self, box: Box, now: float, turn: float = 0.0, smoothing: float = _SMOOTHING
@@ -48,15 +56,21 @@ class Motion(NamedTuple):
         (x, y), (old_x, old_y), (across, down) = box.centre, self.box.centre, self.velocity
         miss_x, miss_y = (x - old_x) / seconds - across, (y - old_y) / seconds - down
         gain = 1 - math.exp(-seconds / smoothing)
-        unrest = self.unrest + (math.hypot(miss_x, miss_y) - self.unrest) * min(
-            seconds / RULES.habit, 1
-        )
+        velocity_error = self.velocity_error + (
+            math.hypot(miss_x, miss_y) - self.velocity_error
+        ) * min(seconds / _ERROR_MEMORY, 1)
         return Motion(
-            box, now, (across + gain * miss_x, down + gain * miss_y), unrest, self.angle + turn
+            box,
+            now,
+            (across + gain * miss_x, down + gain * miss_y),
+            velocity_error,
+            self.angle + turn,
         )
 
-    def swung(self, shift_x: float, shift_y: float) -> Motion:
-        return self._replace(swing=(self.swing[0] + shift_x, self.swing[1] + shift_y))
+    def shifted(self, shift_x: float, shift_y: float) -> Motion:
+        return self._replace(
+            camera_shift=(self.camera_shift[0] + shift_x, self.camera_shift[1] + shift_y)
+        )
 
     def zoomed(self, factor_x: float, factor_y: float) -> Motion:
         return Motion(self.box.zoomed(factor_x, factor_y), self.seen_at, angle=self.angle)

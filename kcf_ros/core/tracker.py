@@ -1,38 +1,53 @@
-"""The tracking loop for one target: locate, judge, rescale, learn."""
+"""The tracking loop for one target: locate, assess, resize, learn."""
 
 from __future__ import annotations
 
 import dataclasses
+from collections import deque
 from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.clock import MAX_MODEL_STEP, Clock, Tick
+from kcf_ros.core.appearance.keyframes import Keyframes
+from kcf_ros.core.appearance.network import load_network
+from kcf_ros.core.clock import MAX_MODEL_STEP, NOMINAL_RATE, Clock, Tick
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.camera_motion import scene_shift
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.features import preload
-from kcf_ros.core.model.glance import Glance
 from kcf_ros.core.model.model import Model
+from kcf_ros.core.model.template_match import TemplateMatch
 from kcf_ros.core.motion import Motion
-from kcf_ros.core.presence.identity import Identity
-from kcf_ros.core.presence.judge import Judge, Verdict
-from kcf_ros.core.presence.phases import Doubting, Following, Gliding, Lost, Phase, Searching, Step
-from kcf_ros.core.presence.rules import RULES
+from kcf_ros.core.presence.confidence import Assessment, Confidence, Step
+from kcf_ros.core.presence.phases import Cause, Doubt, Phase
 from kcf_ros.core.presence.search import Search
 from kcf_ros.core.result import Result, State
 from kcf_ros.core.settings.presets import preset_config
 from kcf_ros.core.settings.tracker import TrackerConfig
 
+_CHECK_INTERVAL = 0.29  # seconds from which the network checks the filter's next box
+_CHECK_FALL = 2.0  # a fall in the log odds that calls for a check at once
+_LARGE_CORRECTION = 0.3  # sum over the edges, in box sides, that calls for another check at once
+_LARGE_TURN = 0.1  # radians that do the same
+_KEYFRAME_CHANCE = 0.8  # from which a frame may be remembered
+_FAST_PATH_CHANCE = 0.7  # from which the next frames may take the fast path
+_SNAPSHOTS = 2  # of the filter, taken with the keyframes; a loss goes back to the oldest
 
-class _Lesson(NamedTuple):
+
+class _Snapshot(NamedTuple):
+    model: Model
+    shape: Box  # the box, in shares of the frame
+    angle: float
+
+
+class _PendingUpdate(NamedTuple):
     """A frame that has been answered, and is yet to be learnt."""
 
     step: Step
-    verdict: Verdict
-    model: Model
-    is_changing: bool  # in size, shape or angle
+    assessment: Assessment
+    is_checked: bool  # by the network
+    is_changing: bool  # fast, in size, shape or angle
 
 
 class Tracker:
@@ -47,9 +62,11 @@ class Tracker:
     _speed: float  # of model time when the target was last seen
     _frame: Frame  # the latest
     _examined: Frame  # the latest on which a search didn't rest
-    _looked_at: float  # when the last full look was
-    _phase: Phase
-    _judge: Judge
+    _located_at: float  # when the filter last ran
+    _model: Model
+    _snapshots: deque[_Snapshot]
+    _keyframes: Keyframes
+    _confidence: Confidence
     _motion: Motion
     _built_for: TrackerConfig
     _result: Result
@@ -62,8 +79,12 @@ class Tracker:
         choice = config if preset is None else preset
         if not isinstance(choice, TrackerConfig):
             choice = preset_config("kcf" if choice is None else choice)
+        load_network()
         self._config = choice
-        self._lessons: list[_Lesson] = []
+        self._pending: _PendingUpdate | None = None
+        self._fast_path: TemplateMatch | None = None
+        self._doubt: Doubt | None = None
+        self._checked: tuple[float, Assessment] | None = None  # the latest check, with its time
 
     @property
     def config(self) -> TrackerConfig:
@@ -72,9 +93,7 @@ class Tracker:
     def configure(self, config: TrackerConfig) -> None:
         """Change settings and keep the target. Stages are rebuilt once it is in plain view."""
         preload(config.features)
-        self._config = config
-        if isinstance(phase := getattr(self, "_phase", None), Gliding):
-            self._phase = Following(phase.model)  # so that they hold from the next frame
+        self._config, self._fast_path = config, None
 
     def init(
         self, image: np.ndarray | Frame, box: Iterable[float], stamp: float | Tick | None = None
@@ -83,8 +102,13 @@ class Tracker:
         frame, clock = Frame.of(image), Clock()
         start = frame.admit(Box.checked(box))
         self._tick, self._clock = _tick_of(stamp, clock), clock
-        self._lessons.clear()
-        self._start(frame, start)
+        self._pending = self._fast_path = self._doubt = self._checked = None
+        self._frame = self._examined = frame
+        self._located_at = now = self._tick.now
+        self._motion, self._speed = Motion.starting(start, now), 1.0
+        self._keyframes, self._confidence = Keyframes(frame, start, now), Confidence()
+        self._build(frame)
+        self._result = Result(start, State.TRACKING, 1.0, 0.0, np.zeros((1, 1), np.float32))
         return self._result
 
     def update(self, image: np.ndarray | Frame, stamp: float | None = None) -> Result:
@@ -97,93 +121,196 @@ class Tracker:
         """The first half of `update`. The image must stay as it is until `learn`."""
         self.learn()
         step = self._begin(Frame.of(image), stamp)
-        if isinstance(self._phase, Searching) and self._phase.is_resting(step):
+        if self._doubt and self._doubt.is_resting(step):
             return self._result
         before, self._examined = self._examined, self._frame
-        if isinstance(self._phase, Gliding) and (box := self._phase.follow(step)):
-            return self._glide(box)
-        if isinstance(self._phase, Following):
-            verdict = self._look(step)
-        if not isinstance(self._phase, Following):  # so a poor frame gets a second look at once
-            self._motion = self._motion.swung(*scene_shift(before, self._frame))
-            step = step._replace(motion=self._motion)
-            verdict = self._look(step)
-        if isinstance(self._phase, Following):
-            fit = self._phase.model.rescale(step.frame, verdict.location, step.seconds)
-            box = fit.box.centred_within(step.frame.bounds)
-            self._motion = step.motion.moved_to(box, step.now, fit.turn)
-            self._speed = self._tick.speed
-            self._lessons.append(_Lesson(step, verdict, self._phase.model, fit.is_changing))
-        self._result = self._report(verdict)
-        return self._result
+        if box := self._match_template(step):
+            return self._repeat(box)
+        self._fast_path, self._located_at = None, step.now
+        if not self._doubt:
+            assessment, is_checked = self._locate(step)
+            if step.passes(assessment):
+                return self._follow(step, assessment, is_checked)
+            self._doubt = self._open_doubt(Cause.of(step, assessment).value, Phase.DOUBTING)
+        # Only now is the camera's motion worth its cost.
+        self._motion = self._motion.shifted(*scene_shift(before, self._frame))
+        return self._search(step._replace(motion=self._motion), self._doubt)
 
     def learn(self) -> None:
         """The second half of `update`, which can wait until the answer has been sent."""
-        if not self._lessons:
+        if not self._pending:
             return
-        step, verdict, model, is_changing = self._lessons.pop()
-        box, angle = self._motion.box, self._motion.angle
-        model.learn(step.frame, verdict.location, box, step.seconds, step.belief(verdict))
-        self._judge.learn(step.frame, verdict, model, step.now, step.seconds)
-        if verdict.chance < RULES.sure or is_changing:
+        (step, assessment, is_checked, is_changing), self._pending = self._pending, None
+        box, chance = self._motion.box, assessment.chance
+        frame, least = self._frame.turned(self._motion.angle), step.loss.min_confidence
+        # A frame is not learnt at all at the least confidence, and fully at certainty.
+        belief = max(chance - least, 0) / (1 - least) if step.loss.enabled and least < 1 else 1.0
+        self._model.learn(frame, assessment.location, box, step.seconds, belief)
+        if chance >= _KEYFRAME_CHANCE:
+            self._confidence.learn(assessment, step.seconds)
+            if is_checked and self._keyframes.offer(frame, box, assessment.check, step.now):
+                self._snapshots.append(self._snapshot())
+        if chance < _FAST_PATH_CHANCE or is_changing:
             return
         if self._config is not self._built_for:
-            self._rebuild()
-        elif (until := step.next_look(self._tick.period)) > step.now + self._tick.period:
-            self._phase = Gliding(model, Glance(self._frame.turned(angle), box), until)
+            if dataclasses.replace(self._built_for, loss=self._config.loss) != self._config:
+                self._build(frame)
+            self._built_for = self._config
+        elif self._fast_path_seconds > self._tick.period:
+            self._fast_path = TemplateMatch(frame, box)
 
-    def recognise(self, identity: Identity) -> None:
-        """Judge by these views too: a detector has vouched for them."""
-        self._judge.memory.recognise(identity)
+    def expect(self, box: Box, gate: float) -> None:
+        """Something else knows where an unseen target is, to within about `gate` pixels."""
+        if self._doubt:
+            self._motion = self._motion._replace(prior=(box, gate))
 
     def give_up(self, reason: str) -> None:
         """Something else knows that the box isn't on the target: go back, and search."""
-        self._lessons.clear()
-        memory, now = self._judge.memory, self._tick.now
-        self._phase = Searching(Search(memory, self._motion, reason), now)
+        self._pending = self._fast_path = None
+        self._doubt = self._open_doubt(reason, Phase.SEARCHING)
+        self._go_back()
         self._result = self._result.lost(reason)
 
-    def _start(self, frame: Frame, box: Box) -> None:
-        model, now = Model(self._config, frame, box), self._tick.now
-        self._phase, self._judge = Following(model), Judge(frame, box, model, now)
-        self._frame = self._examined = frame
-        self._looked_at, self._motion, self._speed = now, Motion.starting(box, now), 1.0
-        self._built_for = self._config
-        self._result = Result(box, State.TRACKING, 1.0, 0.0, np.zeros((1, 1), np.float32))
+    def _build(self, frame: Frame) -> None:
+        self._model, self._built_for = Model(self._config, frame, self._motion.box), self._config
+        self._snapshots = deque([self._snapshot()], _SNAPSHOTS)
 
-    def _rebuild(self) -> None:
-        if dataclasses.replace(self._built_for, loss=self._config.loss) != self._config:
-            self._start(self._frame, self._motion.box.turned(self._motion.angle))
-        self._built_for = self._config
+    def _snapshot(self) -> _Snapshot:
+        shape = self._motion.box.zoomed(1 / self._frame.width, 1 / self._frame.height)
+        return _Snapshot(self._model.snapshot(), shape, self._motion.angle)
 
     def _begin(self, frame: Frame, stamp: float | Tick | None) -> Step:
         if not hasattr(self, "_frame"):
             raise RuntimeError("call init() with a box before update()")
         last, self._tick = self._tick, _tick_of(stamp, self._clock)
         # The target moved during dropped frames, but they are no samples to learn from.
-        self._looked_at += max(self._tick.now - last.now - MAX_MODEL_STEP, 0.0)
+        self._located_at += max(self._tick.now - last.now - MAX_MODEL_STEP, 0.0)
         before, self._frame, now = self._frame, frame, self._tick.now
         if frame.bounds != before.bounds:
             zoom = frame.width / before.width, frame.height / before.height
             self._motion = self._motion.zoomed(*zoom)
             self._result = dataclasses.replace(self._result, box=self._result.box.zoomed(*zoom))
-            if not isinstance(self._phase, Following):
-                self._phase.search.zoom(*zoom)
-        if isinstance(self._phase, Lost):
-            guise = self._phase.search.guise
-            box = Box.around(
-                *self._motion.box.centre, guise.size[0] * frame.width, guise.size[1] * frame.height
-            )
-            self._motion = self._motion._replace(box=box, angle=guise.angle)
-        turned, memory = frame.turned(self._motion.angle), self._judge.memory
-        return Step(turned, now, now - self._looked_at, self._motion, memory, self._config)
+            if self._doubt:
+                self._doubt.search.zoom(*zoom)
+        turned = frame.turned(self._motion.angle)
+        return Step(turned, now, now - self._located_at, self._motion, self._config.loss)
 
-    def _glide(self, box: Box) -> Result:
-        self._motion = motion = self._motion.moved_to(box, self._tick.now)
+    @property
+    def _fast_path_seconds(self) -> float:
+        """Less half a period, so that the filter's next run falls on the nearest frame."""
+        return self._config.window.interval / NOMINAL_RATE - self._tick.period / 2
+
+    def _match_template(self, step: Step) -> Box | None:
+        if not self._fast_path or step.seconds >= self._fast_path_seconds:
+            return None
+        age = step.seconds * NOMINAL_RATE / self._config.window.interval
+        box = self._fast_path.find(step.frame, step.motion.predict(step.now, 1), age)
+        return box and box.centred_within(step.frame.bounds)
+
+    def _locate(self, step: Step) -> tuple[Assessment, bool]:
+        """Run the filter, and the network too if it is due or the response has weakened."""
+        frame, now, _, motion, _ = step
+        location = self._model.locate(frame, motion.predict(now, self._config.window.momentum))
+        if self._checked and now - self._checked[0] < _CHECK_INTERVAL:
+            last = self._checked[1]
+            assessment = self._confidence.assess(step, location.box, location, last.check)
+            if assessment.odds > last.odds - _CHECK_FALL and step.passes(assessment):
+                return assessment, False
+        check = self._keyframes.check(frame, location.box)
+        assessment = self._confidence.assess(step, location.box, location, check)
+        self._checked = now, assessment
+        return assessment, True
+
+    def _follow(self, step: Step, assessment: Assessment, is_checked: bool) -> Result:
+        fit = self._model.rescale(step.frame, assessment.location, step.seconds)
+        self._move(fit.box.centred_within(step.frame.bounds), fit.turn)
+        # The network's own error would walk the box off a view that hasn't changed.
+        is_changing = is_checked and self._model.is_new and self._correct(step.frame, assessment)
+        self._pending = _PendingUpdate(step, assessment, is_checked, is_changing or fit.is_changing)
+        return self._report(self._motion.box, State.TRACKING, assessment.chance, assessment)
+
+    def _correct(self, frame: Frame, assessment: Assessment) -> bool:
+        """Apply the network's edges and turn, which are no velocity. True if they are far off."""
+        scale, check, motion = self._config.scale, assessment.check, self._motion
+        if not scale.edges or scale.kind == "none":
+            return False
+        gain = scale.edges * check.reliability
+        # The scale stage has measured the same change, and gets the rest of the weight.
+        zoom = (motion.box.side / assessment.box.side) ** (1 - gain)
+        box = check.corrected(assessment.box, frame.angle, gain, scale.aspect)
+        box = box.resized(zoom, zoom).centred_within(frame.bounds)
+        if not self._model.allows(frame, motion.box, box):
+            return False
+        turn = check.turn * scale.rotation
+        self._motion = motion._replace(
+            box=box, angle=frame.angle + turn + (motion.angle - frame.angle) * (1 - gain)
+        )
+        if is_far := sum(map(abs, check.edges)) > _LARGE_CORRECTION or abs(turn) > _LARGE_TURN:
+            self._checked = None
+        return is_far
+
+    def _open_doubt(self, reason: str, phase: Phase) -> Doubt:
+        return Doubt(Search(self._keyframes, self._motion.box), reason, self._tick.now, phase)
+
+    def _search(self, step: Step, doubt: Doubt) -> Result:
+        was_lost, is_near = doubt.phase is not Phase.DOUBTING, doubt.phase is not Phase.SEARCHING
+        places = doubt.search.propose(step, is_near)
+        candidates = sorted(
+            (self._examine(step, *place) for place in places), key=lambda each: -each.odds
+        )
+        doubt.advance(step, candidates)
+        best = candidates[0]
+        if doubt.phase is Phase.RECOVERED:
+            return self._recover(step, best, was_lost)
+        if doubt.phase is Phase.DOUBTING:
+            # The peak may have leapt to anything, and a robot must not leap after it.
+            expected = step.motion.expected(step.now)[0]
+            result = self._report(expected, State.UNCERTAIN, best.chance, best)
+            self._result = result.doubted(step.loss.min_confidence, doubt.reason)
+            return self._result
+        if not was_lost:
+            self._go_back()
+        return self._report(doubt.search.estimate, State.LOST, 0.0, best)
+
+    def _examine(self, step: Step, box: Box, margin: float) -> Assessment:
+        """Put edges on a proposed box, and see what the filter makes of it."""
+        frame, check = step.frame, self._keyframes.check(step.frame, box)
+        fitted = check.corrected(box, frame.angle, 1.0, self._config.scale.aspect)
+        box = (fitted if self._model.allows(frame, box, fitted) else box).centred_within(
+            frame.bounds
+        )
+        location = self._model.locate(frame, box)
+        return self._confidence.assess(step, box, location, check, margin)
+
+    def _go_back(self) -> None:
+        """Whatever the filter has lately learnt may be an occluder, so it is left behind."""
+        model, shape, angle = self._snapshots[0]
+        size = shape.zoomed(self._frame.width, self._frame.height)[2:]
+        self._model = model.snapshot()
+        self._snapshots = deque([self._snapshots[0]], _SNAPSHOTS)
+        self._motion = self._motion._replace(
+            box=Box.around(*self._motion.box.centre, *size), angle=angle
+        )
+
+    def _recover(self, step: Step, found: Assessment, was_lost: bool) -> Result:
+        self._doubt = self._checked = None
+        self._move(found.box)
+        if was_lost:
+            self._motion = self._motion._replace(velocity=(0.0, 0.0))
+        if not found.is_agreed:
+            self._model = Model(self._built_for, step.frame, found.box)
+        return self._report(found.box, State.TRACKING, found.chance, found)
+
+    def _move(self, box: Box, turn: float = 0.0) -> None:
+        self._motion = self._motion.moved_to(box, self._tick.now, turn)
         self._speed = self._tick.speed
-        last, upright = self._result, box.turned(motion.angle)
+
+    def _repeat(self, box: Box) -> Result:
+        """The last result at a new place."""
+        self._move(box)
+        last, angle = self._result, self._motion.angle
         self._result = Result(
-            upright,
+            box.turned(angle),
             last.state,
             last.confidence,
             last.psr,
@@ -191,7 +318,24 @@ class Tracker:
             None,
             "",
             self._velocity(),
-            motion.angle,
+            angle,
+        )
+        return self._result
+
+    def _report(self, box: Box, state: State, confidence: float, assessment: Assessment) -> Result:
+        response, angle, doubt = assessment.location.response, self._motion.angle, self._doubt
+        response.flags.writeable = False
+        region, reason = (doubt.search.region, doubt.reason) if doubt else (None, "")
+        self._result = Result(
+            box.turned(angle),
+            state,
+            confidence,
+            assessment.psr,
+            response,
+            region,
+            reason,
+            self._velocity(),
+            angle,
         )
         return self._result
 
@@ -199,40 +343,6 @@ class Tracker:
         """In pixels a real second."""
         across, down = self._motion.velocity
         return across * self._speed, down * self._speed
-
-    def _look(self, step: Step) -> Verdict:
-        """Locate and judge where the phase says, and go on to the next phase."""
-        phase = self._phase
-        locations = [phase.model.locate(step.frame, box) for box in phase.places(step)]
-        clutter = None if isinstance(phase, Following) else phase.search.clutter
-        verdicts = [
-            self._judge.assess(step.frame, each, step.motion, step.now, clutter)
-            for each in locations
-        ]
-        verdicts.sort(key=lambda verdict: -verdict.odds)
-        self._phase, self._looked_at = phase.after(step, verdicts), step.now
-        return verdicts[0]
-
-    def _report(self, verdict: Verdict) -> Result:
-        phase, motion, response = self._phase, self._motion, verdict.location.response
-        response.flags.writeable = False
-
-        def result(
-            box: Box, confidence: float, region: Box | None = None, reason: str = ""
-        ) -> Result:
-            upright, moves = box.turned(motion.angle), (self._velocity(), motion.angle)
-            return Result(
-                upright, phase.state, confidence, verdict.psr, response, region, reason, *moves
-            )
-
-        if isinstance(phase, Following):
-            return result(motion.box, verdict.chance)
-        search = phase.search
-        if isinstance(phase, Doubting):
-            # The peak may have leapt to anything, and a robot must not leap after it.
-            doubtful = result(motion.expected(self._tick.now)[0], verdict.chance, search.region)
-            return doubtful.doubted(self._config.loss.min_confidence, search.cause)
-        return result(search.lead, 0.0, search.region, search.cause)
 
 
 def _tick_of(stamp: float | Tick | None, clock: Clock) -> Tick:

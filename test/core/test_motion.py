@@ -9,8 +9,8 @@ import pytest
 from kcf_ros import Box, State, Tracker, preset_config
 from kcf_ros.core.imaging.camera_motion import scene_shift
 from kcf_ros.core.imaging.frame import Frame
-from kcf_ros.core.model.glance import Glance
 from kcf_ros.core.model.model import Model
+from kcf_ros.core.model.template_match import TemplateMatch
 from kcf_ros.core.settings.presets import TUNED
 from kcf_ros.footage import staging
 from kcf_ros.footage.staging import Clip
@@ -113,21 +113,21 @@ def test_the_velocity_is_in_pixels_a_second_at_any_rate(rate):
     assert np.mean(velocities, axis=0) == pytest.approx((90, -30), abs=3)
 
 
-def test_a_glance_finds_a_small_shift_and_refuses_anything_else():
-    glance, moved = Glance(Frame(scene(HOME)), HOME), HOME.moved(3.4, -2.2)
-    assert glance.find(Frame(scene(moved)), HOME).distance(moved) < 0.5
+def test_a_template_match_finds_a_small_shift_and_refuses_anything_else():
+    match, moved = TemplateMatch(Frame(scene(HOME)), HOME), HOME.moved(3.4, -2.2)
+    assert match.find(Frame(scene(moved)), HOME).distance(moved) < 0.5
     for image in (scene(), scene(HOME, kinds=["cat"]), scene(HOME.moved(25, 0)), scene() * 0):
-        assert glance.find(Frame(image), HOME) is None
+        assert match.find(Frame(image), HOME) is None
 
 
-def test_a_glance_forgives_less_with_age():
-    glance = Glance(Frame(scene(HOME)), HOME)
+def test_a_template_match_forgives_less_with_age():
+    match = TemplateMatch(Frame(scene(HOME)), HOME)
     changed = Frame(cv2.addWeighted(scene(HOME), 0.55, scene(HOME, kinds=["cup"]), 0.45, 0))
-    assert glance.find(changed, HOME, 0) and glance.find(changed, HOME, 1) is None
+    assert match.find(changed, HOME, 0) and match.find(changed, HOME, 1) is None
 
 
 @pytest.mark.parametrize(("interval", "looks"), [(1, 30), (3, 10)])
-def test_calm_frames_need_no_full_look(monkeypatch, interval, looks):
+def test_calm_frames_need_no_filter(monkeypatch, interval, looks):
     calls, locate = [], Model.locate
     monkeypatch.setattr(Model, "locate", lambda *given: calls.append(1) or locate(*given))
     shots = [staging.Shot(index / 30, scene(box), box, 1) for index, box in enumerate(walk(31))]

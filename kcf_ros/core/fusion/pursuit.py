@@ -107,7 +107,6 @@ class Pursuit:
                 self.standing = Standing.AGREED
         if self.standing in (Standing.ALONE, Standing.CONTESTED):
             self.standing = Standing.AGREED
-        self._runners[-1].tracker.recognise(self.track.identity)
 
     def miss(self, moment: Moment, *, is_contested: bool, is_hidden: bool) -> None:
         """An answer has no sure detection of it. `is_hidden` says that the answer shows why."""

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcf_ros.core.appearance.stripes import Colours
 from kcf_ros.core.fusion.association import associate, score
 from kcf_ros.core.fusion.detections import Detection
 from kcf_ros.core.fusion.history import Moment
 from kcf_ros.core.fusion.rules import RULES
 from kcf_ros.core.fusion.track import Track
 from kcf_ros.core.imaging.boxes import Box, covered_shares, overlaps
-from kcf_ros.core.presence.identity import Colours
 
 MAX_TRACKS = 200  # those seen last are remembered
 

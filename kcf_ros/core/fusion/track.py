@@ -5,11 +5,11 @@ from __future__ import annotations
 import math
 from collections import Counter
 
+from kcf_ros.core.appearance.stripes import Colours, Identity
 from kcf_ros.core.fusion.association import Expectation
 from kcf_ros.core.fusion.rules import RULES
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.motion import Motion
-from kcf_ros.core.presence.identity import Colours, Identity
 
 
 class Track:
@@ -46,7 +46,7 @@ class Track:
         boxes, unseen = [self.expected(clock)], self.unseen(clock)
         if sighting:
             boxes, unseen = [*boxes, sighting], min(unseen, RULES.habit)
-        return Expectation((*boxes,), self.motion.reach(unseen), unseen, self._rival, self.class_id)
+        return Expectation((*boxes,), self.motion.gate(unseen), unseen, self._rival, self.class_id)
 
     def see(self, box: Box, class_id: str, clock: float) -> None:
         if class_id:

@@ -47,7 +47,6 @@ class Location(NamedTuple):
     response: np.ndarray  # of all cues together
     correlation: np.ndarray  # of the filter alone, if there is one
     peak: float  # of the correlation
-    contrast: float  # how far the colours' score here is above its mean, if there are colours
 
 
 class Model:
@@ -63,7 +62,7 @@ class Model:
         self._rescaling = Pace(config.scale.interval)
         self._learning = Pace(config.filter.interval, config.filter.interval - 1)
         sample = self._sample(frame, box)
-        self._learnt, self._is_new = sample, False
+        self._learnt, self.is_new = sample, False
         self._train(sample, (0.0, 0.0), 1.0)
         if isinstance(template := self._cues[0], Template):
             for count in range(config.filter.warps):
@@ -84,7 +83,7 @@ class Model:
 
     def rescale(self, frame: Frame, location: Location, seconds: float) -> Fit:
         """The located box at the target's present size, `seconds` after the frame before."""
-        self._is_new = self._has_changed(location.sample)  # for `learn` too, which follows
+        self.is_new = self._has_changed(location.sample)  # for `learn` too, which follows
         self._rescaling, dose = self._rescaling.after(seconds)
         if not dose:
             return Fit(location.box)
@@ -103,21 +102,23 @@ class Model:
                 )
             return float(template.respond(template.describe(patch)).max())
 
-        fit = self._scale.estimate(frame, location.box, peak_at, dose * self._is_new)
+        fit = self._scale.estimate(frame, location.box, peak_at, dose * self.is_new)
         if fit.is_changing:
             self._rescaling = self._rescaling.hurried()
-        box = fit.box
-        too_small = min(box.width, box.height) < self._min_side and box.area < location.box.area
+        return fit if self.allows(frame, location.box, fit.box) else Fit(location.box)
+
+    def allows(self, frame: Frame, before: Box, box: Box) -> bool:
+        """Whether a box may change to this size."""
+        too_small = min(box.width, box.height) < self._min_side and box.area < before.area
         too_large = box.width > 1.5 * frame.width or box.height > 1.5 * frame.height
         too_thin = min(box.width, box.height) < self._min_side / 2
-        refused = too_small or too_thin or (too_large and box.area > location.box.area)
-        return Fit(location.box) if refused else fit
+        return not (too_small or too_thin or (too_large and box.area > before.area))
 
     def learn(
         self, frame: Frame, location: Location, box: Box, seconds: float, belief: float
     ) -> None:
         self._learning, dose = self._learning.after(seconds)
-        if not (dose and belief and self._is_new):
+        if not (dose and belief and self.is_new):
             return
         self._learnt = location.sample
         if self._config.filter.reuse_sample and box.iou(location.box) > _REUSABLE:
@@ -134,22 +135,14 @@ class Model:
         maps = [
             cue.respond(part) for cue, part in zip(self._cues, sample.descriptions, strict=True)
         ]
-        response, colour = maps[0], maps[-1]
+        response = maps[0]
         for cue, scores in zip(self._cues[1:], maps[1:], strict=True):
             response = cv2.addWeighted(response, 1 - cue.weight, scores, cue.weight, 0)
         x, y = find_peak(response * window.prior)
-        rows, columns = colour.shape
-        here = colour.item((rows // 2 + round(y)) % rows, (columns // 2 + round(x)) % columns)
         shift = x / window.density - self._bias[0], y / window.density - self._bias[1]
-        peak, contrast = maps[0].item(maps[0].argmax()), here - float(colour.sum()) / colour.size
+        peak = maps[0].item(maps[0].argmax())
         return Location(
-            window.move(sample.box, sample.angle, *shift),
-            sample,
-            shift,
-            response,
-            maps[0],
-            peak,
-            contrast,
+            window.move(sample.box, sample.angle, *shift), sample, shift, response, maps[0], peak
         )
 
     def _has_changed(self, sample: Sample) -> bool:

@@ -77,11 +77,13 @@ class FixedScale:
 
 
 class ScalePool:
-    """Tries the translation filter on resampled windows (SAMF). It doesn't follow a turn."""
+    """Tries the translation filter on resampled windows (SAMF)."""
 
     def __init__(self, config: ScaleConfig) -> None:
         self._config = config
-        self._axes = _axes(dataclasses.replace(config, rotation=0.0))
+        # The network's edges give the aspect ratio for less.
+        aspect = 0.0 if config.edges else config.aspect
+        self._axes = _axes(dataclasses.replace(config, aspect=aspect))
         self._round = 0
 
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
@@ -92,7 +94,8 @@ class ScalePool:
             peak_at(*axis.change(steps)) * config.penalty ** abs(steps)
             for steps in range(-half, half + 1)
         ]
-        return axis.apply(box, _best_steps(peaks) * axis.gain)
+        steps = _best_steps(peaks)
+        return axis.apply(box, steps * axis.gain, is_changing=abs(steps) >= half)
 
 
 class ScaleFilter:

@@ -1,128 +1,150 @@
-"""One spell of doubt: which boxes to put before the judge, and which are not the target."""
+"""Re-detection: which tile to search next, and which of its places may be the target."""
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
+from kcf_ros.core.appearance.keyframes import Keyframes
+from kcf_ros.core.appearance.network import BOX_CELLS
+from kcf_ros.core.appearance.spots import colour_spots
+from kcf_ros.core.appearance.tile import Tile
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
-from kcf_ros.core.motion import Motion
-from kcf_ros.core.presence.judge import Verdict
-from kcf_ros.core.presence.memory import Keepsake, Memory
-from kcf_ros.core.presence.rules import RULES
-from kcf_ros.core.presence.sweep import propose, spots, sweep, tile_around
+from kcf_ros.core.presence.confidence import Assessment, Step
+
+RIVAL_MARGIN = 2.0  # log odds within which a second place could as well be the target
+_PROPOSALS = 4  # places of a tile
+_SAME_IOU = 0.25  # from which two boxes hold one thing
+_FAR_COST = 2.0  # log odds that a place loses for each unit of the logarithm of its farness
+_PROMISING = 0.03  # chance from which a candidate is followed up
+_NO_CLUTTER = -5.0  # the score of places that are nothing like the target
+_CLUTTER_RISE, _CLUTTER_FALL = 0.5, 0.06  # shares of a change that one tile brings about
+_NEAR_ZOOMS = 1, 1, 0.65, 1, 1, 1.5  # of the tiles at the expected place, over the last size
+_SWEEP_ZOOMS = 1, 0.65, 1.5, 1, 0.45, 2.2  # of each sweep
+_SPOT_ORDER = 0, 1, 0, 2, 0, 3  # the best comes up most often
+_MOST_TILES = 64  # along a side of the frame
 
 
 class Search:
-    """It names at most two boxes on a frame, so that a lost frame has a fixed cost."""
+    """It looks at one tile on a frame, so that a lost frame has a fixed cost."""
 
-    def __init__(self, memory: Memory, motion: Motion, cause: str) -> None:
-        self.cause = cause  # of the doubt, in a few words
-        self.lead = motion.box  # the best estimate
+    def __init__(self, keyframes: Keyframes, box: Box) -> None:
+        self.estimate = box
         self.region: Box | None = None
-        self.clutter = 0.0  # the merit that places other than the lead have lately reached
-        self._is_lead_promising = False
-        self._turn = 0
-        self._memory, self._guises = memory, deque(memory.guises())
-        self._orders: dict[int, Iterator[Box]] = {}  # a sweep for each guise
-        self._merits: dict[Box, float] = {}  # of this frame's proposals
-        # What was in view together with the target isn't the target, however like it it looks.
-        self._doubles = memory.doubles(motion.box)
-
-    @property
-    def guise(self) -> Keepsake:
-        """What is searched for at present."""
-        return self._guises[0]
-
-    def change_guise(self) -> None:
-        self._guises.rotate()
-        self._is_lead_promising = False
+        self._templates, self._turn = keyframes.templates(), 0
+        self._colours = keyframes.newest.view.crop.histogram()
+        self._is_promising = False  # whether `estimate` is a candidate
+        self._sweep: Iterator[Box] | None = None
+        self._surroundings: Tile | None = keyframes.newest.surroundings  # until they have been read
+        self._doubles: list[Box] = []
+        self._clutter = _NO_CLUTTER  # the score that other places have lately reached
 
     def zoom(self, factor_x: float, factor_y: float) -> None:
         """Go on in frames of another resolution."""
-        self.lead, self._orders = self.lead.zoomed(factor_x, factor_y), {}
+        self.estimate, self._sweep = self.estimate.zoomed(factor_x, factor_y), None
         self._doubles = [box.zoomed(factor_x, factor_y) for box in self._doubles]
 
-    def places(
-        self, frame: Frame, motion: Motion, now: float, cells: int, is_near: bool
-    ) -> list[Box]:
-        """The lead, and the most promising place of the next tile, or of the nearest."""
-        expected = motion.expected(now)
-        if not self._is_lead_promising:
-            self.lead = expected[self._turn % 2].centred_within(frame.bounds)
+    def propose(self, step: Step, is_near: bool) -> list[tuple[Box, float]]:
+        """One place or two rivals, each with the margin by which it beats the others."""
         self._turn += 1
-        if not cells:
-            return [self.lead]
-        grid = self._memory.grid
-        middle = (
-            Box.around(*expected[0].centre, *self.lead[2:])
-            if is_near
-            else self._next_middle(frame, motion, now, cells)
-        )
-        tile = tile_around(frame, grid, middle, cells)
-        self.region = tile.region
-        boxes = propose(tile, grid, self.guise.look)
-        self._doubles = [_follow(double, boxes) for double in self._doubles]
-        boxes = [
-            box
-            for box in boxes
-            if not self._is_double(box)
-            and not (_is_same(box, self.lead) and box[2:] == self.lead[2:])
+        if not self._is_promising:
+            expected = step.motion.expected(step.now)[self._turn // 2 % 2]
+            self.estimate = expected.centred_within(step.frame.bounds)
+        if not (places := self._find_places(step, is_near) if step.loss.search_cells else []):
+            return [(self.estimate, 0.0)]
+        (box, score), *others = places
+        rest = max((each for _, each in others), default=_NO_CLUTTER)
+        proposals = [(box, score - max(self._clutter, rest))]
+        proposals += [
+            (rival, own - max(self._clutter, score))
+            for rival, own in others[:1]
+            if own > score - RIVAL_MARGIN
         ]
-        merits = map(self._memory.merit, grid.looks(frame, boxes))
-        self._merits = dict(zip(boxes, merits, strict=True))
+        rate = _CLUTTER_RISE if rest > self._clutter else _CLUTTER_FALL
+        self._clutter += (rest - self._clutter) * rate
+        return proposals
 
-        def promise(box: Box) -> float:
-            return self._merits[box] - RULES.far_cost * math.log1p(motion.farness(box, now))
+    def note(self, best: Assessment) -> None:
+        """Take in the best candidate of a frame."""
+        if best.chance > _PROMISING:
+            self.estimate, self._is_promising = best.box, True
+        elif self.region is None or self.region.intersection(self.estimate).area:
+            self._is_promising = False
 
-        # One that is no better than the clutter isn't worth the judge's time.
-        best = max(boxes, key=promise, default=None)
-        if best and self._merits[best] >= self.clutter:
-            return [self.lead, best]
-        # A lead has the size that was searched, which may only be near enough.
-        resized = Box.around(*self.lead.centre, *motion.box[2:])
-        return [self.lead] if self.lead[2:] == resized[2:] else [self.lead, resized]
+    def _find_places(self, step: Step, is_near: bool) -> list[tuple[Box, float]]:
+        """Those of the next tile with their scores, the most promising first."""
+        if self._surroundings:
+            self._read_surroundings(self._surroundings, step.frame)
+        tile = _tile_around(step.frame, self._next_middle(step, is_near), step.loss.search_cells)
+        self.region, places = tile.region, tile.propose(self._templates, _PROPOSALS)
+        self._doubles = [
+            next((box for box, _ in places if is_same(box, double)), double)
+            for double in self._doubles
+        ]
 
-    def review(self, verdicts: Sequence[Verdict], seconds: float) -> bool:
-        """Take in the verdicts, best first. True if the best is no double and has no rival."""
-        best, box = verdicts[0], verdicts[0].location.box
-        if others := [merit for place, merit in self._merits.items() if not _is_same(place, box)]:
-            rate = 1 / 2 if max(others) > self.clutter else min(seconds / RULES.habit, 1)
-            self.clutter += (max(others) - self.clutter) * (rate if self.clutter else 1)
-        is_double = self._is_double(box)
-        self._is_lead_promising = best.chance > RULES.promising and not is_double
-        if self._is_lead_promising:
-            self.lead = box
-        return not is_double and not any(
-            other.odds > max(best.odds - 2 * RULES.unease, 0)
-            and not _is_same(other.location.box, box)
-            for other in verdicts[1:]
-        )
+        def promise(place: tuple[Box, float]) -> float:
+            return place[1] - _FAR_COST * math.log1p(step.motion.farness(place[0], step.now))
 
-    def _next_middle(self, frame: Frame, motion: Motion, now: float, cells: int) -> Box:
-        """Where it is expected, where its colours are, and everywhere, by turns."""
-        round_, kind = divmod(self._turn, 3)
-        if not kind or now - motion.seen_at < RULES.check_interval:
-            zoom = RULES.zoom ** ((round_ + 1) % 3 - 1)
-            return motion.expected(now)[round_ % 2].resized(zoom, zoom)
-        if kind == 1:
-            places = spots(frame, self.guise.look, motion.box)
-            zoom = RULES.zoom ** (0, 0, 2, 0, -2)[round_ % 5]
-            return places[(0, 1, 0, 2, 0, 3)[round_ % 6] % len(places)].resized(zoom, zoom)
-        everywhere = sweep(frame.bounds, motion.box, self._memory.grid, cells)
-        return next(self._orders.setdefault(id(self.guise), everywhere))
+        free = (place for place in places if place[0] not in self._doubles)
+        return sorted(free, key=promise, reverse=True)
 
-    def _is_double(self, box: Box) -> bool:
-        return any(_is_same(box, double) for double in self._doubles)
+    def _read_surroundings(self, tile: Tile, frame: Frame) -> None:
+        """What was in view together with the target isn't the target, however like it it looks."""
+        places = tile.propose(self._templates, _PROPOSALS)
+        own = max((score for box, score in places if is_same(box, tile.middle)), default=0.0)
+        beside = [place for place in places if place[0].iou(tile.middle) < _SAME_IOU / 2]
+        zoom = frame.width / tile.bounds.width, frame.height / tile.bounds.height
+        self._doubles = [box.zoomed(*zoom) for box, score in beside if score > own - RIVAL_MARGIN]
+        self._clutter = max((score for _, score in beside), default=_NO_CLUTTER)
+        self._surroundings = None
 
-
-def _follow(double: Box, boxes: Sequence[Box]) -> Box:
-    """It keeps its size, since the boxes are of whichever size was searched."""
-    near = (Box.around(*box.centre, *double[2:]) for box in boxes)
-    return next((box for box in near if box.iou(double) > 2 * RULES.same), double)
+    def _next_middle(self, step: Step, is_near: bool) -> Box:
+        """The best estimate by turns with the target's colours and a sweep over the frame."""
+        if is_near or (self._turn % 2 and self._is_promising):
+            return self.estimate
+        if self._turn % 2:
+            zoom = _NEAR_ZOOMS[self._turn // 2 % len(_NEAR_ZOOMS)]
+            return self.estimate.resized(zoom, zoom)
+        if self._turn % 4:
+            spots = colour_spots(step.frame, self._colours, step.motion.box)
+            return spots[_SPOT_ORDER[self._turn // 4 % len(_SPOT_ORDER)] % len(spots)]
+        bounds, cells = step.frame.bounds, step.loss.search_cells
+        self._sweep = self._sweep or _sweep(bounds, step.motion.box, cells)
+        return next(self._sweep)
 
 
-def _is_same(first: Box, second: Box) -> bool:
-    return first.iou(second) > RULES.same
+def is_same(first: Box, second: Box) -> bool:
+    return first.iou(second) > _SAME_IOU
+
+
+def _sweep(bounds: Box, expected: Box, cells: int) -> Iterator[Box]:
+    """Where to centre each tile, and at which size: outwards over the frame, without end."""
+    for zoom in itertools.cycle(_SWEEP_ZOOMS):
+        box = expected.resized(zoom, zoom)
+        stride = cells / BOX_CELLS - 1  # tiles overlap by one target, so that it lies whole in one
+        columns = min(math.ceil(bounds.width / box.width / stride), _MOST_TILES)
+        rows = min(math.ceil(bounds.height / box.height / stride), _MOST_TILES)
+        width, height = bounds.width / columns, bounds.height / rows
+        tiles = [
+            Box.around((column + 0.5) * width, (row + 0.5) * height, *box[2:])
+            for row, column in itertools.product(range(rows), range(columns))
+        ]
+        yield from sorted(tiles, key=expected.distance)
+
+
+def _tile_around(frame: Frame, box: Box, cells: int) -> Tile:
+    """The tile nearest to a box that spends few of its cells outside the frame."""
+
+    def span(centre: float, length: float, limit: int, most: int) -> tuple[float, int]:
+        cell, margin = length / BOX_CELLS, length / 2
+        count = max(min(most, math.ceil((limit + 2 * margin) / cell)), BOX_CELLS + 2)
+        half = count * cell / 2 - margin
+        return min(max(centre, half), limit - half), count
+
+    # Things move as many pixels sideways as up and down, whatever their shape.
+    stretch = min(max((box.width / box.height) ** 0.35, 0.7), 1.3)
+    y, rows = span(box.centre[1], box.height, frame.height, round(cells * stretch))
+    x, columns = span(box.centre[0], box.width, frame.width, min(cells**2 // rows, 2 * cells))
+    return Tile(frame, Box.around(x, y, *box[2:]), rows, columns)

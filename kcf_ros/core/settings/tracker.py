@@ -133,26 +133,29 @@ class ColourConfig(Group):
 @dataclass(frozen=True)
 class ScaleConfig(Group):
     kind: str = setting(
-        "filter",
+        "pool",
         "`pool` tries the filter at each scale, `filter` runs a 1-D filter over the pool, and "
         "`mean_shift` fits an ellipse to the target's colours.",
         choices=("none", "pool", "filter", "mean_shift"),
     )
     count: int = setting(
-        7,
+        3,
         "Scales in the pool; odd. They span at most tenfold, and `filter` takes 5 or more.",
         (3, 65),
     )
-    step: float = setting(1.07, "Ratio between neighbouring scales.", (1.001, 1.5))
+    step: float = setting(1.04, "Ratio between neighbouring scales.", (1.001, 1.5))
     penalty: float = setting(0.994, "Factor on the pool's peaks for each step of change.", (0.5, 1))
-    interval: int = setting(3, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
+    interval: int = setting(5, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
     reuse_sample: bool = setting(
         True, "Cut the pool from the search sample, not the frame. Too blurry for fine steps."
     )
     aspect: float = setting(
-        0.5, "Share of a measured change of aspect ratio that is applied; 0 is off.", (0, 1)
+        1.0, "Share of a measured change of aspect ratio that is applied; 0 is off.", (0, 1)
     )
-    rotation: float = setting(1.0, "The same for a turn in the image, with `filter`.", (0, 1))
+    rotation: float = setting(1.0, "The same for a turn in the image.", (0, 1))
+    edges: float = setting(
+        1.0, "Factor on the network's correction of the box's edges; 0 is off.", (0, 1)
+    )
     learning_rate: float = setting(0.025, "Weight of each new sample in the 1-D filter.", (0, 1))
     cells: int = setting(7, "Side of the 1-D filter's crops, in cells of 4 px.", (3, 16))
     context: float = setting(1.12, "Side of those crops over the target's.", (0.5, 3))
@@ -180,7 +183,7 @@ class LossConfig(Group):
         (0, 1),
     )
     search_cells: int = setting(
-        44, "Side of the tile searched on each lost frame; the target is 7. 0 is off.", (0, 128)
+        40, "Side of the tile searched on each lost frame; the target is 8. 0 is off.", (0, 128)
     )
 
 

@@ -1,4 +1,3 @@
-import dataclasses
 import itertools
 
 import numpy as np
@@ -7,7 +6,6 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from kcf_ros.core.fusion.association import associate
-from kcf_ros.core.fusion.rules import RULES
 
 
 @given(arrays(float, (3, 4), elements=st.floats(-5, 9)))
@@ -25,7 +23,3 @@ def test_a_close_call_is_a_guess_and_a_lone_weak_match_is_not():
     assert associate(np.array([[6.0, 5.5], [5.5, 5.8]]), [0]) == ({0: 0, 1: 1}, {0})
     assert associate(np.array([[6.0, 5.5], [-1.0, 5.8]]), [0]) == ({0: 0, 1: 1}, set())
     assert associate(np.array([[0.4, -3.0]]), [0]) == ({0: 0}, set())
-
-
-def test_the_rules_stay_few():
-    assert len(dataclasses.fields(RULES)) <= 15

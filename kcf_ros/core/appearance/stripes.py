@@ -1,7 +1,4 @@
-"""The one notion of "looks like the target", for the judge, the search and fusion alike.
-
-It is the colours of a box's horizontal stripes. Among people, gradients add nothing to them.
-"""
+"""The colours of a box's horizontal stripes, which tell people apart better than the network."""
 
 from __future__ import annotations
 
@@ -11,11 +8,13 @@ from typing import NamedTuple
 import numpy as np
 
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.imaging.cells import HISTOGRAM_SHAPE, colour_histograms
+from kcf_ros.core.imaging.colours import HISTOGRAM_SHAPE, colour_histograms
 from kcf_ros.core.imaging.frame import Frame, Light
-from kcf_ros.core.presence.rules import RULES
 
+MAX_VIEWS = 12
 _PATCH = 20, 32  # columns and rows that are sampled
+_CONTEXT = 1.1  # box sides
+_LEAST_DISTANCE = 0.03  # between two histograms; sensor noise alone makes as much
 
 
 class Colours(NamedTuple):
@@ -29,9 +28,7 @@ class Colours(NamedTuple):
 
     @classmethod
     def of_boxes(cls, frame: Frame, boxes: Sequence[Box]) -> list[Colours]:
-        patches = [
-            frame.sample(box.resized(RULES.context, RULES.context), *_PATCH) for box in boxes
-        ]
+        patches = [frame.sample(box.resized(_CONTEXT, _CONTEXT), *_PATCH) for box in boxes]
         return cls.of_patches(np.array(patches), frame.light) if boxes else []
 
     @property
@@ -56,7 +53,7 @@ class Identity:
                 if view.is_grey != other.is_grey:  # then only brightness can be compared
                     product = view.histogram.sum(axis=2) * other.histogram.sum(axis=2)
                     overlaps[row, column] = np.sqrt(product).sum()
-        return -np.log(1 + RULES.floor - overlaps)
+        return -np.log(1 + _LEAST_DISTANCE - overlaps)
 
     def likenesses(self, others: Sequence[Colours]) -> np.ndarray:
         """Of each to the view that suits it best."""
@@ -64,7 +61,7 @@ class Identity:
 
     def with_view(self, view: Colours) -> Identity:
         views = [*self.views, view]
-        if len(views) > RULES.views:
+        if len(views) > MAX_VIEWS:
             # Forget the view that a later one covers best, but never the first: only it is certain.
             roots = np.vstack((self._roots, view.roots))
             del views[1 + np.triu(roots @ roots.T, 1).max(axis=1)[1:-1].argmax()]

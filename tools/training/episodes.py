@@ -1,4 +1,4 @@
-"""Random events on labelled footage, for tools/fit_judge.py."""
+"""Random events on labelled footage, for fit_confidence.py."""
 
 import math
 from collections.abc import Callable, Iterator

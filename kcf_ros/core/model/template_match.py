@@ -1,4 +1,4 @@
-"""Following a target for a few frames by its pixels alone, at a tenth of a full look's cost."""
+"""The fast path: a target is followed by its pixels alone, at a tenth of the filter's cost."""
 
 from __future__ import annotations
 
@@ -12,14 +12,14 @@ from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.response import vertex
 
 _SIDE, _REACH = 20, 4  # pixels across the box, and by which it may have moved each way
-# By how much the correlation may fall short of 1, at first and when a full look is due anyway.
-# So a target that barely changes goes longest without one.
+# By how much the correlation may fall short of 1, at first and when the filter is due anyway.
+# So a target that barely changes goes longest without it.
 _FIRST_SLACK, _LAST_SLACK = 0.4, 0.06
 _PERFECT = 0.9999  # but for rounding, which differs between processors
 
 
-class Glance:
-    """The target as the last full look left it."""
+class TemplateMatch:
+    """The target as the filter last left it."""
 
     def __init__(self, frame: Frame, box: Box) -> None:
         self._template = _grey(frame, box, _SIDE)

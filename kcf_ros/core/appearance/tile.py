@@ -1,0 +1,45 @@
+"""A part of a frame in which the network tries a box at every place."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+
+from kcf_ros.core.appearance.crop import normalised
+from kcf_ros.core.appearance.network import BOX_CELLS, CELL, Descriptors, Template, load_network
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.model.response import top_peaks
+
+
+class Tile:
+    """So many cells around a box. Cutting one is cheap: the network runs only on demand."""
+
+    def __init__(self, frame: Frame, middle: Box, rows: int, columns: int) -> None:
+        self.middle, self._angle, self._level = middle, frame.angle, frame.light.level
+        self.bounds = frame.bounds
+        self.region = middle.resized(columns / BOX_CELLS, rows / BOX_CELLS)
+        self._patch = frame.sample(self.region, columns * CELL, rows * CELL)
+
+    @cached_property
+    def descriptors(self) -> Descriptors:
+        network = load_network()
+        return network.describe(network.features(normalised(self._patch, self._level)[None]))
+
+    def propose(self, templates: Template, count: int) -> list[tuple[Box, float]]:
+        """The places that are most like any of the templates, with their log odds, best first."""
+        scores: np.ndarray = load_network().match(self.descriptors, templates).max(axis=0)
+        rows, columns = scores.shape
+        step_x, step_y = (length / BOX_CELLS for length in self.middle[2:])
+        return [
+            (
+                self.middle.moved_along(
+                    self._angle,
+                    (column - (columns - 1) / 2) * step_x,
+                    (row - (rows - 1) / 2) * step_y,
+                ),
+                scores.item(round(row), round(column)),
+            )
+            for row, column in top_peaks(scores, count, BOX_CELLS * 5 // 8, BOX_CELLS * 5 // 8)
+        ]
