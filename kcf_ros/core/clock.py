@@ -63,20 +63,20 @@ class Clock:
         return step
 
 
-class Pace(NamedTuple):
+class Schedule(NamedTuple):
     """Work that is due every few frames at the nominal rate, on frames of any rate."""
 
     interval: float
     waited: float = 0.0  # both in nominal frames
 
-    def after(self, seconds: float) -> tuple[Pace, float]:
-        """The pace a frame later, and how many intervals that frame stands for; 0 if not due."""
+    def after(self, seconds: float) -> tuple[Schedule, float]:
+        """The schedule a frame later, and how many intervals that frame stands for; 0 if not due."""
         frames = seconds * NOMINAL_RATE
         waited = self.waited + frames
         if waited + frames / 2 <= self.interval:  # the next frame will be nearer to the due time
-            return Pace(self.interval, waited), 0.0
-        return Pace(self.interval), waited / self.interval
+            return Schedule(self.interval, waited), 0.0
+        return Schedule(self.interval), waited / self.interval
 
-    def hurried(self) -> Pace:
+    def hurried(self) -> Schedule:
         """Due on the next frame."""
-        return Pace(self.interval, self.interval - 1e-3)
+        return Schedule(self.interval, self.interval - 1e-3)

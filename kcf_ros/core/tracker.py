@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.appearance.keyframes import Keyframes
 from kcf_ros.core.appearance.network import load_network
 from kcf_ros.core.clock import MAX_MODEL_STEP, NOMINAL_RATE, Clock, Tick
 from kcf_ros.core.imaging.boxes import Box
@@ -19,20 +18,18 @@ from kcf_ros.core.model.features import preload
 from kcf_ros.core.model.model import Model
 from kcf_ros.core.model.template_match import TemplateMatch
 from kcf_ros.core.motion import Motion
-from kcf_ros.core.presence.confidence import Assessment, Confidence, Step
+from kcf_ros.core.presence.assessor import Assessor
+from kcf_ros.core.presence.confidence import Assessment, Step
 from kcf_ros.core.presence.phases import Cause, Doubt, Phase
 from kcf_ros.core.presence.search import Search
 from kcf_ros.core.result import Result, State
 from kcf_ros.core.settings.presets import preset_config
 from kcf_ros.core.settings.tracker import TrackerConfig
 
-_CHECK_INTERVAL = 0.29  # seconds from which the network checks the filter's next box
-_CHECK_FALL = 2.0  # a fall in the log odds that calls for a check at once
-_LARGE_CORRECTION = 0.3  # sum over the edges, in box sides, that calls for another check at once
+_LARGE_CORRECTION = 0.5  # box sides, summed over the edges, that call for another check at once
 _LARGE_TURN = 0.1  # radians that do the same
-_KEYFRAME_CHANCE = 0.8  # from which a frame may be remembered
 _FAST_PATH_CHANCE = 0.7  # from which the next frames may take the fast path
-_SNAPSHOTS = 2  # of the filter, taken with the keyframes; a loss goes back to the oldest
+_SNAPSHOTS = 2  # of the filter, taken with the memory's entries; a loss goes back to the oldest
 
 
 class _Snapshot(NamedTuple):
@@ -46,7 +43,6 @@ class _PendingUpdate(NamedTuple):
 
     step: Step
     assessment: Assessment
-    is_checked: bool  # by the network
     is_changing: bool  # fast, in size, shape or angle
 
 
@@ -65,8 +61,7 @@ class Tracker:
     _located_at: float  # when the filter last ran
     _model: Model
     _snapshots: deque[_Snapshot]
-    _keyframes: Keyframes
-    _confidence: Confidence
+    _assessor: Assessor
     _motion: Motion
     _built_for: TrackerConfig
     _result: Result
@@ -84,7 +79,6 @@ class Tracker:
         self._pending: _PendingUpdate | None = None
         self._fast_path: TemplateMatch | None = None
         self._doubt: Doubt | None = None
-        self._checked: tuple[float, Assessment] | None = None  # the latest check, with its time
 
     @property
     def config(self) -> TrackerConfig:
@@ -102,11 +96,11 @@ class Tracker:
         frame, clock = Frame.of(image), Clock()
         start = frame.admit(Box.checked(box))
         self._tick, self._clock = _tick_of(stamp, clock), clock
-        self._pending = self._fast_path = self._doubt = self._checked = None
+        self._pending = self._fast_path = self._doubt = None
         self._frame = self._examined = frame
         self._located_at = now = self._tick.now
         self._motion, self._speed = Motion.starting(start, now), 1.0
-        self._keyframes, self._confidence = Keyframes(frame, start, now), Confidence()
+        self._assessor = Assessor(frame, start, now)
         self._build(frame)
         self._result = Result(start, State.TRACKING, 1.0, 0.0, np.zeros((1, 1), np.float32))
         return self._result
@@ -128,9 +122,10 @@ class Tracker:
             return self._repeat(box)
         self._fast_path, self._located_at = None, step.now
         if not self._doubt:
-            assessment, is_checked = self._locate(step)
+            start = step.motion.predict(step.now, self._config.window.momentum)
+            assessment = self._assessor.assess(step, self._model.locate(step.frame, start))
             if step.passes(assessment):
-                return self._follow(step, assessment, is_checked)
+                return self._follow(step, assessment)
             self._doubt = self._open_doubt(Cause.of(step, assessment).value, Phase.DOUBTING)
         # Only now is the camera's motion worth its cost.
         self._motion = self._motion.shifted(*scene_shift(before, self._frame))
@@ -140,16 +135,14 @@ class Tracker:
         """The second half of `update`, which can wait until the answer has been sent."""
         if not self._pending:
             return
-        (step, assessment, is_checked, is_changing), self._pending = self._pending, None
+        (step, assessment, is_changing), self._pending = self._pending, None
         box, chance = self._motion.box, assessment.chance
         frame, least = self._frame.turned(self._motion.angle), step.loss.min_confidence
         # A frame is not learnt at all at the least confidence, and fully at certainty.
         belief = max(chance - least, 0) / (1 - least) if step.loss.enabled and least < 1 else 1.0
         self._model.learn(frame, assessment.location, box, step.seconds, belief)
-        if chance >= _KEYFRAME_CHANCE:
-            self._confidence.learn(assessment, step.seconds)
-            if is_checked and self._keyframes.offer(frame, box, assessment.check, step.now):
-                self._snapshots.append(self._snapshot())
+        if self._assessor.learn(step, assessment):
+            self._snapshots.append(self._snapshot())
         if chance < _FAST_PATH_CHANCE or is_changing:
             return
         if self._config is not self._built_for:
@@ -191,9 +184,9 @@ class Tracker:
             self._motion = self._motion.zoomed(*zoom)
             self._result = dataclasses.replace(self._result, box=self._result.box.zoomed(*zoom))
             if self._doubt:
-                self._doubt.search.zoom(*zoom)
+                self._doubt.zoom(*zoom)
         turned = frame.turned(self._motion.angle)
-        return Step(turned, now, now - self._located_at, self._motion, self._config.loss)
+        return Step(turned, now, now - self._located_at, self._motion, self._config)
 
     @property
     def _fast_path_seconds(self) -> float:
@@ -207,26 +200,13 @@ class Tracker:
         box = self._fast_path.find(step.frame, step.motion.predict(step.now, 1), age)
         return box and box.centred_within(step.frame.bounds)
 
-    def _locate(self, step: Step) -> tuple[Assessment, bool]:
-        """Run the filter, and the network too if it is due or the response has weakened."""
-        frame, now, _, motion, _ = step
-        location = self._model.locate(frame, motion.predict(now, self._config.window.momentum))
-        if self._checked and now - self._checked[0] < _CHECK_INTERVAL:
-            last = self._checked[1]
-            assessment = self._confidence.assess(step, location.box, location, last.check)
-            if assessment.odds > last.odds - _CHECK_FALL and step.passes(assessment):
-                return assessment, False
-        check = self._keyframes.check(frame, location.box)
-        assessment = self._confidence.assess(step, location.box, location, check)
-        self._checked = now, assessment
-        return assessment, True
-
-    def _follow(self, step: Step, assessment: Assessment, is_checked: bool) -> Result:
+    def _follow(self, step: Step, assessment: Assessment) -> Result:
         fit = self._model.rescale(step.frame, assessment.location, step.seconds)
         self._move(fit.box.centred_within(step.frame.bounds), fit.turn)
+        is_checked = assessment.check.time == step.now
         # The network's own error would walk the box off a view that hasn't changed.
         is_changing = is_checked and self._model.is_new and self._correct(step.frame, assessment)
-        self._pending = _PendingUpdate(step, assessment, is_checked, is_changing or fit.is_changing)
+        self._pending = _PendingUpdate(step, assessment, is_changing or fit.is_changing)
         return self._report(self._motion.box, State.TRACKING, assessment.chance, assessment)
 
     def _correct(self, frame: Frame, assessment: Assessment) -> bool:
@@ -245,19 +225,23 @@ class Tracker:
         self._motion = motion._replace(
             box=box, angle=frame.angle + turn + (motion.angle - frame.angle) * (1 - gain)
         )
-        if is_far := sum(map(abs, check.edges)) > _LARGE_CORRECTION or abs(turn) > _LARGE_TURN:
-            self._checked = None
+        if is_far := check.correction > _LARGE_CORRECTION or abs(turn) > _LARGE_TURN:
+            self._assessor.forget()
         return is_far
 
     def _open_doubt(self, reason: str, phase: Phase) -> Doubt:
-        return Doubt(Search(self._keyframes, self._motion.box), reason, self._tick.now, phase)
+        box, assessor = self._motion.box, self._assessor
+        search = Search(assessor.keyframes, box, assessor.memory.doubles(box, self._motion.angle))
+        return Doubt(search, reason, self._tick.now, phase)
 
     def _search(self, step: Step, doubt: Doubt) -> Result:
-        was_lost, is_near = doubt.phase is not Phase.DOUBTING, doubt.phase is not Phase.SEARCHING
-        places = doubt.search.propose(step, is_near)
-        candidates = sorted(
-            (self._examine(step, *place) for place in places), key=lambda each: -each.odds
-        )
+        was_lost = doubt.phase is not Phase.DOUBTING
+        if not (places := doubt.places(step, self._tick.period)):
+            box, region = doubt.search.estimate.turned(step.motion.angle), doubt.search.region
+            self._result = dataclasses.replace(self._result, box=box, search_region=region)
+            return self._result
+        candidates = [self._assessor.examine(step, box, self._model) for box in places]
+        candidates.sort(key=lambda each: -each.odds)
         doubt.advance(step, candidates)
         best = candidates[0]
         if doubt.phase is Phase.RECOVERED:
@@ -272,16 +256,6 @@ class Tracker:
             self._go_back()
         return self._report(doubt.search.estimate, State.LOST, 0.0, best)
 
-    def _examine(self, step: Step, box: Box, margin: float) -> Assessment:
-        """Put edges on a proposed box, and see what the filter makes of it."""
-        frame, check = step.frame, self._keyframes.check(step.frame, box)
-        fitted = check.corrected(box, frame.angle, 1.0, self._config.scale.aspect)
-        box = (fitted if self._model.allows(frame, box, fitted) else box).centred_within(
-            frame.bounds
-        )
-        location = self._model.locate(frame, box)
-        return self._confidence.assess(step, box, location, check, margin)
-
     def _go_back(self) -> None:
         """Whatever the filter has lately learnt may be an occluder, so it is left behind."""
         model, shape, angle = self._snapshots[0]
@@ -293,11 +267,12 @@ class Tracker:
         )
 
     def _recover(self, step: Step, found: Assessment, was_lost: bool) -> Result:
-        self._doubt = self._checked = None
+        self._doubt = None
+        self._assessor.forget()
         self._move(found.box)
         if was_lost:
             self._motion = self._motion._replace(velocity=(0.0, 0.0))
-        if not found.is_agreed:
+        if not found.location.agrees_with(found.box):
             self._model = Model(self._built_for, step.frame, found.box)
         return self._report(found.box, State.TRACKING, found.chance, found)
 

@@ -64,8 +64,8 @@ def assessed(preset: str, shots: Iterable[Shot], is_steered: bool = False) -> It
     made: list[tuple[Assessment, bool]] = []
     assess, tracker, shots, wrong_for = Confidence.assess, Tracker(preset), iter(shots), 0.0
 
-    def note(*arguments: object) -> Assessment:
-        assessment, is_search = assess(*arguments), len(arguments) > 5
+    def note(*arguments: object, is_search: bool = False) -> Assessment:
+        assessment = assess(*arguments, is_search=is_search)
         if not is_search:
             made.clear()  # a fresh check replaces the assessment before it
         made.append((assessment, is_search))

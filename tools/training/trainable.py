@@ -48,6 +48,9 @@ class Trainable(Network):
         )
         return rows.relu_().reshape(result.shape)
 
+    def exp(self, values: torch.Tensor) -> torch.Tensor:
+        return values.exp()
+
     def save(self, path: Path) -> None:
         """In the form that ships: the normalisation folded in, and at half precision."""
         weights = {name: value.detach() for name, value in self.weights.items()}

@@ -1,16 +1,19 @@
 """A small Siamese network that compares a crop with a keyframe. docs/network.md describes it.
 
 Arrays are (batch, rows, columns, channels), and a batch of one broadcasts. The training script
-runs this same class on PyTorch's tensors, so all but `layer` keeps to what both libraries share.
+runs this same class on PyTorch's tensors, so all but `layer` and `exp` keep to what both
+libraries share.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
 
 Array = Any  # NumPy's or PyTorch's
@@ -21,6 +24,7 @@ BOX_CELLS = 8  # along each side of the box, whatever its aspect ratio
 CROP_CELLS = 16  # along each side of a keyframe, and of a crop that is compared with one
 _INNER = slice((CROP_CELLS - BOX_CELLS) // 2, (CROP_CELLS + BOX_CELLS) // 2)
 _KEY_CHANNELS = 16
+_BIAS_REPEATS = 64
 _SHARPNESS = 12.0  # factor on the cosines in the attention
 
 
@@ -107,13 +111,13 @@ class Network:
         """Each cell of a crop attends to a keyframe's cells, and a head reads the result."""
         library, count = self._library, len(keys)
         queries, own = self._project(features)
-        sums = library.exp((queries * _SHARPNESS) @ keys.swapaxes(1, 2)) @ self._values
+        sums = self.exp((queries * _SHARPNESS) @ keys.swapaxes(1, 2)) @ self._values
         logarithms = library.log(sums[..., :2])
         places = sums[..., 2:] / sums[..., :1]
         inside = sums[..., :1] / (sums[..., :1] + sums[..., 1:2])
         maps = [
-            logarithms * (2 / _SHARPNESS)
-            - 1.5,  # soft maxima of the cosines, in and out of the box
+            # These are soft maxima of the cosines, in and out of the box.
+            logarithms * (2 / _SHARPNESS) - 1.5,
             inside,
             inside * (places - 2 * self._grid),  # how far the target's parts have moved
             self._dot(queries, keys),
@@ -173,10 +177,22 @@ class Network:
             strides = image, row * stride, column * stride, row, channel
             values = np.ndarray(shape, np.float32, padded, 0, strides).reshape(*shape[:3], -1)
         result = values.reshape(-1, values.shape[-1]) @ self.weights[name]
-        result += self.weights[f"{name}_bias"]
+        # NumPy is slow to broadcast over few channels, so the bias is added to long rows.
+        bias = self._long_biases[name][: math.gcd(len(result), _BIAS_REPEATS) * outputs]
+        result = result.reshape(-1, len(bias))
+        result += bias
         if has_relu:
-            np.maximum(result, 0, out=result)
+            cv2.threshold(result, 0, 0, cv2.THRESH_TOZERO, result)
         return result.reshape(*values.shape[:-1], outputs)
+
+    def exp(self, values: Array) -> Array:
+        """In place. Without AVX-512, OpenCV is five times as fast at this as NumPy."""
+        rows = values.reshape(len(values), -1)
+        return cv2.exp(rows, rows).reshape(values.shape)
+
+    @cached_property
+    def _long_biases(self) -> dict[str, np.ndarray]:
+        return {name: np.tile(self.weights[f"{name}_bias"], _BIAS_REPEATS) for name in LAYERS}
 
     def _project(self, features: Array) -> tuple[Array, Array]:
         cells = self.layer("keys", features.reshape(len(features), CROP_CELLS**2, -1))

@@ -13,7 +13,7 @@ from kcf_ros.core.imaging.frame import Frame, Light
 
 MAX_VIEWS = 12
 _PATCH = 20, 32  # columns and rows that are sampled
-_CONTEXT = 1.1  # box sides
+CONTEXT = 1.1  # box sides; with no margin, a plain target would have no outline
 _LEAST_DISTANCE = 0.03  # between two histograms; sensor noise alone makes as much
 
 
@@ -28,7 +28,7 @@ class Colours(NamedTuple):
 
     @classmethod
     def of_boxes(cls, frame: Frame, boxes: Sequence[Box]) -> list[Colours]:
-        patches = [frame.sample(box.resized(_CONTEXT, _CONTEXT), *_PATCH) for box in boxes]
+        patches = [frame.sample(box.resized(CONTEXT, CONTEXT), *_PATCH) for box in boxes]
         return cls.of_patches(np.array(patches), frame.light) if boxes else []
 
     @property

@@ -2,30 +2,23 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 import numpy as np
 
 from kcf_ros.core.appearance.crop import normalised
-from kcf_ros.core.appearance.network import BOX_CELLS, CELL, Descriptors, Template, load_network
+from kcf_ros.core.appearance.network import BOX_CELLS, CELL, Template, load_network
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.response import top_peaks
 
 
 class Tile:
-    """So many cells around a box. Cutting one is cheap: the network runs only on demand."""
+    """So many cells around a box."""
 
     def __init__(self, frame: Frame, middle: Box, rows: int, columns: int) -> None:
-        self.middle, self._angle, self._level = middle, frame.angle, frame.light.level
-        self.bounds = frame.bounds
+        self.middle, self._angle, network = middle, frame.angle, load_network()
         self.region = middle.resized(columns / BOX_CELLS, rows / BOX_CELLS)
-        self._patch = frame.sample(self.region, columns * CELL, rows * CELL)
-
-    @cached_property
-    def descriptors(self) -> Descriptors:
-        network = load_network()
-        return network.describe(network.features(normalised(self._patch, self._level)[None]))
+        pixels = normalised(frame.sample(self.region, columns * CELL, rows * CELL), frame.light.level)
+        self.descriptors = network.describe(network.features(pixels[None]))
 
     def propose(self, templates: Template, count: int) -> list[tuple[Box, float]]:
         """The places that are most like any of the templates, with their log odds, best first."""

@@ -11,7 +11,7 @@ from kcf_ros.core.imaging.fourier import centred, hann
 
 BLACK_LEVEL = 20.0  # grey levels added before a ratio, so that noise in the dark isn't amplified
 # BGR to luma and two colour differences.
-_YCRCB = np.array([[0.114, 0.587, 0.299], [-0.081, -0.419, 0.5], [0.5, -0.331, -0.169]], np.float32)
+YCRCB = np.array([[0.114, 0.587, 0.299], [-0.081, -0.419, 0.5], [0.5, -0.331, -0.169]], np.float32)
 _HUE_GAIN = 3.0  # hue varies less than brightness
 _STRIPES = 4
 # The middles of the histogram's bins, closer together where most colours lie.
@@ -38,7 +38,7 @@ _LIGHT_BINS, _HUE_BINS = _LIGHT_SHARES.argmax(axis=0), _HUE_SHARES.argmax(axis=0
 def colour_histograms(patches: np.ndarray, level: float) -> np.ndarray:
     """For each patch, soft histograms of its horizontal stripes that favour the middle."""
     count, height, width, _ = patches.shape
-    levels = _to_levels(describe_colours(_halve(patches.reshape(-1, width, 3)), level))
+    levels = _to_levels(describe_colours(shrink(patches.reshape(-1, width, 3), 2), level))
     hues = _HUE_SHARES.take(levels[1], 1)[:, None] * _HUE_SHARES.take(levels[2], 1)
     pixels = height * width // 4
     lights = _LIGHT_SHARES.take(levels[0], 1).reshape(-1, count, 1, pixels).transpose(1, 2, 0, 3)
@@ -57,13 +57,19 @@ def _to_levels(colours: np.ndarray) -> np.ndarray:
     return cv2.addWeighted(colours, _LEVELS, colours, 0, 128, dtype=cv2.CV_8U)
 
 
-def _halve(patch: np.ndarray) -> np.ndarray:
-    return cv2.resize(patch, None, None, 0.5, 0.5, cv2.INTER_AREA)
+def shrink(patch: np.ndarray, factor: int) -> np.ndarray:
+    """Average blocks of pixels. OpenCV halves several times faster than it takes a quarter."""
+    while factor > 1:
+        step = 2 if factor % 2 == 0 else factor
+        size = patch.shape[1] // step, patch.shape[0] // step
+        patch = cv2.resize(patch, size, interpolation=cv2.INTER_AREA)
+        factor //= step
+    return patch
 
 
 def describe_colours(patch: np.ndarray, level: float) -> np.ndarray:
     """Brightness against the whole frame's, and hue apart from brightness: a gain moves neither."""
-    colours = _YCRCB @ patch.reshape(-1, 3).T.astype(np.float32)
+    colours = YCRCB @ patch.reshape(-1, 3).T.astype(np.float32)
     light = colours[0] + BLACK_LEVEL
     colours[1:] *= _HUE_GAIN / light
     colours[0] = np.log(light * (1 / (level + BLACK_LEVEL)))

@@ -35,10 +35,10 @@ class Fourier:
     """
 
     def __init__(
-        self, rows: int, columns: int, shape: tuple[int, int] | None = None, density: int = 1
+        self, rows: int, columns: int, shape: tuple[int, int] | None = None, density: float = 1
     ) -> None:
         self.cells = rows * columns
-        self.shape = shape or (rows * density, columns * density)
+        self.shape = shape or (round(rows * density), round(columns * density))
         self._row_phase = (-2j * np.pi * centred(rows) / rows).astype(np.complex64)[:, None]
         self._column_phase = (-2j * np.pi * np.arange(columns // 2 + 1) / columns).astype(
             np.complex64

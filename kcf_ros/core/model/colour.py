@@ -7,7 +7,7 @@ import numpy as np
 
 from kcf_ros.core.imaging.fourier import blend, centred
 from kcf_ros.core.imaging.frame import is_grey
-from kcf_ros.core.model.features import shrink
+from kcf_ros.core.imaging.colours import shrink
 from kcf_ros.core.model.window import Window
 from kcf_ros.core.settings.tracker import ColourConfig
 

@@ -7,6 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
+from kcf_ros.core.imaging.fourier import fourier
 from kcf_ros.core.model.colour import ColourModel
 from kcf_ros.core.model.constrained import ConstrainedFilter
 from kcf_ros.core.model.features import Features
@@ -54,6 +55,15 @@ class Template:
 
     def respond(self, description: np.ndarray) -> np.ndarray:
         return self._window.response_fourier.inverse(self._filter.respond(description))
+
+    def zoomed(self, description: np.ndarray, factor: float) -> np.ndarray:
+        """The description of a window that is so many times as large, without a new sample."""
+        window = self._window
+        grid = window.rows, window.columns
+        # Points that lie closer together shrink the picture, and blur nothing.
+        zoomed_f = fourier(*grid, grid, factor).forward(window.fourier.inverse(description))
+        zoomed_f *= (window.fourier.energy(zoomed_f) + 1e-6) ** -0.5
+        return zoomed_f
 
     def learn(self, patch: np.ndarray, description: np.ndarray, shift: Shift, dose: float) -> None:
         self._filter.learn(self._window.fourier.recentre(description, *shift), self._rate, dose)

@@ -9,26 +9,15 @@ import cv2
 import numpy as np
 
 from kcf_ros.core.imaging.colour_names import colour_names, name_table
+from kcf_ros.core.imaging.colours import YCRCB, shrink
 from kcf_ros.core.imaging.fourier import blend
 from kcf_ros.core.imaging.hog import fhog, hog9
 from kcf_ros.core.model.fuzzy import FuzzyRules
 from kcf_ros.core.model.window import Window
 from kcf_ros.core.settings.tracker import FeatureConfig
 
-# BGR to luma and two colour differences. Colour varies less than brightness, so it is amplified.
-_YCRCB = np.array(
-    [[0.114, 0.587, 0.299], [-0.243, -1.257, 1.5], [1.5, -0.993, -0.507]], np.float32
-) / np.float32(255)
-
-
-def shrink(patch: np.ndarray, factor: int) -> np.ndarray:
-    """Average blocks of pixels. OpenCV halves several times faster than it takes a quarter."""
-    while factor > 1:
-        step = 2 if factor % 2 == 0 else factor
-        size = patch.shape[1] // step, patch.shape[0] // step
-        patch = cv2.resize(patch, size, interpolation=cv2.INTER_AREA)
-        factor //= step
-    return patch
+# Colour varies less than brightness, so it is amplified.
+_CHANNELS = YCRCB * np.array([[1], [3], [3]], np.float32) / np.float32(255)
 
 
 def enhance(patch: np.ndarray) -> np.ndarray:
@@ -59,7 +48,7 @@ def extract(patch: np.ndarray, cell: int, config: FeatureConfig) -> np.ndarray:
     if config.colour != "none":
         means = shrink(patch, cell)
         rows, columns = means.shape[:2]
-        matrix = _YCRCB if config.colour == "ycrcb" else _YCRCB[:1]
+        matrix = _CHANNELS if config.colour == "ycrcb" else _CHANNELS[:1]
         colour = matrix @ means.reshape(-1, 3).T.astype(np.float32)
         if config.colour == "log_grey":
             colour = np.log1p(colour * 255)

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from kcf_ros.core.clock import Pace
+from kcf_ros.core.clock import Schedule
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame, resample
 from kcf_ros.core.model.colour import ColourModel
 from kcf_ros.core.model.cues import Shift, Template, make_cues
-from kcf_ros.core.model.features import shrink
+from kcf_ros.core.imaging.colours import shrink
 from kcf_ros.core.model.mean_shift import MeanShift
 from kcf_ros.core.model.regions import Regions
 from kcf_ros.core.model.response import find_peak
@@ -26,6 +26,7 @@ _MIN_SIDE = 4.0
 # Learning the same view again adds nothing but the model's own error, and that would walk the box
 # off a still target. So the box must have moved, or the view changed.
 _MOVE, _NOVELTY = 0.1, 0.01  # in box sides, and in 1 - correlation
+_AGREEMENT = 0.6  # the IoU from which another box is on what the filter has found
 _REUSABLE = 0.88  # the IoU with the rescaled box from which the search sample can be learnt
 
 
@@ -47,6 +48,10 @@ class Location(NamedTuple):
     response: np.ndarray  # of all cues together
     correlation: np.ndarray  # of the filter alone, if there is one
     peak: float  # of the correlation
+    contrast: float  # how far the colours' score here is above its mean, if there are colours
+
+    def agrees_with(self, box: Box) -> bool:
+        return self.box.iou(box) >= _AGREEMENT
 
 
 class Model:
@@ -59,8 +64,8 @@ class Model:
         self._cues = make_cues(config, self.window, self.window.sample(frame, box))
         self._scale = _make_scale(config, frame, box)
         # Out of step, so that the two costs don't fall on one frame.
-        self._rescaling = Pace(config.scale.interval)
-        self._learning = Pace(config.filter.interval, config.filter.interval - 1)
+        self._rescaling = Schedule(config.scale.interval)
+        self._learning = Schedule(config.filter.interval, config.filter.interval - 1)
         sample = self._sample(frame, box)
         self._learnt, self.is_new = sample, False
         self._train(sample, (0.0, 0.0), 1.0)
@@ -92,6 +97,9 @@ class Model:
             if factor_x == factor_y == 1 and not turn:
                 return location.peak
             sample, patch, template = location.sample, location.sample.patch, self._cues[0]
+            assert isinstance(template, Template)
+            if self._config.scale.reuse_sample and factor_x == factor_y and not turn:
+                return float(template.respond(template.zoomed(sample.descriptions[0], factor_x)).max())
             if self._config.scale.reuse_sample:
                 rows, columns = patch.shape[:2]
                 region = Box(0, 0, columns, rows).resized(factor_x, factor_y)
@@ -140,10 +148,11 @@ class Model:
             response = cv2.addWeighted(response, 1 - cue.weight, scores, cue.weight, 0)
         x, y = find_peak(response * window.prior)
         shift = x / window.density - self._bias[0], y / window.density - self._bias[1]
-        peak = maps[0].item(maps[0].argmax())
-        return Location(
-            window.move(sample.box, sample.angle, *shift), sample, shift, response, maps[0], peak
-        )
+        box = window.move(sample.box, sample.angle, *shift)
+        rows, columns = response.shape
+        here = maps[-1].item((rows // 2 + round(y)) % rows, (columns // 2 + round(x)) % columns)
+        peak, contrast = maps[0].item(maps[0].argmax()), here - cv2.mean(maps[-1])[0]
+        return Location(box, sample, shift, response, maps[0], peak, contrast)
 
     def _has_changed(self, sample: Sample) -> bool:
         if sample.box.distance(self._learnt.box) > _MOVE * sample.box.side:

@@ -23,6 +23,10 @@ from kcf_ros.core.settings.tracker import ScaleConfig
 _LEAP_MATCH, _LEAP_PEAK = 1.1, 1.05
 _MOMENTUM = 0.35  # share of the last change that is expected again
 _TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging limbs
+_TURNING = 0.5  # steps from which a turn is measured again on the next lap of the axes
+_TURN_LAPS = 2  # from one such measurement to the next, otherwise
+_CHANGING = 1.0  # steps from which the next frame is measured too
+_MOST_EXTRA_STEPS = 4  # by which a pool grows at one end
 
 # The filter's peak if the target had these factors on its width and height, and this turn.
 PeakAt = Callable[[float, float, float], float]
@@ -64,11 +68,15 @@ def _axes(config: ScaleConfig) -> list[Axis]:
     return [axis for other in others if other.gain for axis in (size, other)] or [size]
 
 
-def _best_steps(scores: list[float]) -> float:
-    """Where the scores along a pool are highest, from its middle. A tie goes to the middle."""
-    half = len(scores) // 2
-    best = max(range(len(scores)), key=lambda index: (scores[index], -abs(index - half)))
-    return best - half + (vertex(*scores[best - 1 : best + 2]) if 0 < best < 2 * half else 0.0)
+def _best_steps(scores: list[float], start: int) -> float:
+    """Where the scores along a pool are highest, from the index `start`, which wins a tie."""
+    best = max(range(len(scores)), key=lambda index: (scores[index], -abs(index - start)))
+    is_inside = 0 < best < len(scores) - 1
+    return best - start + (vertex(*scores[best - 1 : best + 2]) if is_inside else 0.0)
+
+
+def _without_noise(steps: float) -> float:
+    return steps**3 / (steps**2 + _TURN_NOISE**2)
 
 
 class FixedScale:
@@ -84,18 +92,32 @@ class ScalePool:
         # The network's edges give the aspect ratio for less.
         aspect = 0.0 if config.edges else config.aspect
         self._axes = _axes(dataclasses.replace(config, aspect=aspect))
-        self._round = 0
+        self._round, self._is_turning = 0, False
 
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
-        config, axis = self._config, self._axes[self._round % len(self._axes)]
-        self._round += 1
-        half = config.pool_size // 2
-        peaks = [
-            peak_at(*axis.change(steps)) * config.penalty ** abs(steps)
-            for steps in range(-half, half + 1)
-        ]
-        steps = _best_steps(peaks)
-        return axis.apply(box, steps * axis.gain, is_changing=abs(steps) >= half)
+        config, half = self._config, self._config.pool_size // 2
+        lap, index = divmod(self._round, len(self._axes))
+        axis = self._axes[index]
+        if axis.turn and not self._is_turning and lap % _TURN_LAPS:
+            axis = self._axes[0]  # A turn is rare, and costs the most to measure.
+
+        def score(steps: int) -> float:
+            return peak_at(*axis.change(steps)) * config.penalty ** abs(steps)
+
+        scores = {steps: score(steps) for steps in range(-half, half + 1)}
+        # A best at the pool's end says that the change may be larger still.
+        for _ in range(_MOST_EXTRA_STEPS):
+            best = max(scores, key=lambda steps: (scores[steps], -abs(steps)))
+            if not best or (beyond := best + (1 if best > 0 else -1)) in scores:
+                break
+            scores[beyond] = score(beyond)
+        steps = _best_steps([scores[steps] for steps in sorted(scores)], -min(scores))
+        if axis.turn:
+            self._is_turning = abs(steps) > _TURNING
+            steps = _without_noise(steps)
+        is_changing = abs(steps) >= _CHANGING
+        self._round += not (is_changing and axis is self._axes[0])
+        return axis.apply(box, steps * axis.gain, is_changing)
 
 
 class ScaleFilter:
@@ -138,10 +160,10 @@ class ScaleFilter:
         # A late estimate stands for several, or a slow change would outrun the box.
         steps *= min(axis.gain * max(dose, 1), 1) / self._DENSITY
         if axis.turn:
-            steps *= steps**2 / (steps**2 + _TURN_NOISE**2)
+            steps = _without_noise(steps)
         steps += _MOMENTUM * self._trends[axis]
         matches = (units @ self._template).tolist()
-        leap = _best_steps(matches)
+        leap = _best_steps(matches, half)
         is_leap = (
             axis.widen == axis.heighten  # a wrong size would pass for another shape
             and max(matches) > matches[half] * _LEAP_MATCH

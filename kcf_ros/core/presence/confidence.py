@@ -8,19 +8,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.appearance.keyframes import AppearanceFeatures, Check
+from kcf_ros.core.appearance.keyframes import Check, NetworkFeatures
+from kcf_ros.core.appearance.memory import MemoryFeatures, Recall
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.model import Location
 from kcf_ros.core.model.response import peak_to_energy, peak_to_sidelobe
 from kcf_ros.core.motion import Motion
 from kcf_ros.core.presence import weights
-from kcf_ros.core.settings.tracker import LossConfig
+from kcf_ros.core.settings.tracker import LossConfig, TrackerConfig
 
 _FLOOR = 0.03  # added to a response feature, so that its logarithm is finite
-_AGREEMENT = 0.6  # IoU between the boxes of the filter and the network
 _LEAST_SHOWN = 0.4  # share of a box that must be in the image
 _BASELINE_MEMORY = 3.0  # seconds over which features are averaged into a baseline
+_YOUTH = 1.0  # seconds over which a track's youth fades
 _UNSEEN = 0.2, 3.0  # seconds since a sighting, between which more of them count against a box
 
 
@@ -31,7 +32,11 @@ class Step(NamedTuple):
     now: float
     seconds: float  # since the filter last ran
     motion: Motion
-    loss: LossConfig
+    config: TrackerConfig
+
+    @property
+    def loss(self) -> LossConfig:
+        return self.config.loss
 
     @property
     def is_leaving(self) -> bool:
@@ -48,20 +53,20 @@ class ResponseFeatures(NamedTuple):
     peak: float
     psr: float
     apce: float
+    contrast: float
 
 
 class Situation(NamedTuple):
     nearness: float  # to where the target is expected
     recency: float  # of its last sighting
     shown: float  # the share of the box in the image
-    margin: float  # by which a search scores this place above the others
+    youth: float  # of the track, whose baseline and memory have had no time to go wrong
 
 
 # Targets and filters differ in how clear they ever are, so a fall below the baseline counts too.
-_AVERAGED = ResponseFeatures._fields + AppearanceFeatures._fields
+_AVERAGED = ResponseFeatures._fields + MemoryFeatures._fields + NetworkFeatures._fields
 FEATURES = (
-    "psr",
-    *AppearanceFeatures._fields,
+    *_AVERAGED,
     *(f"fall_in_{name}" for name in _AVERAGED),
     *Situation._fields,
     "bias",
@@ -71,6 +76,7 @@ FEATURES = (
 class Assessment(NamedTuple):
     box: Box
     location: Location
+    recall: Recall
     check: Check
     psr: float
     averaged: np.ndarray  # the features that have a baseline
@@ -80,11 +86,6 @@ class Assessment(NamedTuple):
     @property
     def chance(self) -> float:
         return (1 + math.tanh(self.odds / 2)) / 2
-
-    @property
-    def is_agreed(self) -> bool:
-        """Whether the filter puts the target where the box is."""
-        return self.location.box.iou(self.box) >= _AGREEMENT
 
 
 def _vector(named: Mapping[str, float]) -> np.ndarray:
@@ -96,29 +97,29 @@ class Confidence:
 
     following, searching = _vector(weights.FOLLOWING), _vector(weights.SEARCHING)
 
-    def __init__(self) -> None:
+    def __init__(self, now: float) -> None:
         self._baseline, self._count = np.zeros(len(_AVERAGED)), 0
+        self._started_at = now
 
     def assess(
-        self, step: Step, box: Box, location: Location, check: Check, margin: float | None = None
+        self, step: Step, box: Box, location: Location, recall: Recall, check: Check, is_search: bool = False
     ) -> Assessment:
-        """A box that a search proposes comes with its `margin`."""
         psr, bounds = peak_to_sidelobe(location.correlation), step.frame.bounds
-        measures = location.peak, psr, peak_to_energy(location.response)
+        measures = location.peak, psr, peak_to_energy(location.response), location.contrast
         response = ResponseFeatures(*(math.log(max(each, 0) + _FLOOR) for each in measures))
-        averaged = np.array(response + check.features)
+        averaged = np.array(response + recall.features + check.features)
         falls = np.minimum(averaged - self._baseline, 0) * bool(self._count)
         situation = Situation(
             nearness=-math.log1p(step.motion.farness(box, step.now)),
             recency=-math.log(min(max(step.now - step.motion.seen_at, _UNSEEN[0]), _UNSEEN[1])),
             shown=box.intersection(bounds).area / min(box.area, bounds.area),
-            margin=margin or 0.0,
+            youth=math.exp((self._started_at - step.motion.seen_at) / _YOUTH),
         )
-        features = [response.psr, *check.features, *falls.tolist(), *situation, 1.0]
-        odds = float((self.following if margin is None else self.searching) @ features)
-        if situation.shown < _LEAST_SHOWN or check.view.is_blank:
+        features = [*averaged.tolist(), *falls.tolist(), *situation, 1.0]
+        odds = float((self.searching if is_search else self.following) @ features)
+        if situation.shown < _LEAST_SHOWN or recall.is_blank:
             odds = -math.inf
-        return Assessment(box, location, check, psr, averaged, features, odds)
+        return Assessment(box, location, recall, check, psr, averaged, features, odds)
 
     def learn(self, assessment: Assessment, seconds: float) -> None:
         """Take in a frame that left no doubt."""

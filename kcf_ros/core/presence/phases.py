@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 from collections.abc import Sequence
 
 from kcf_ros.core.clock import NOMINAL_RATE
@@ -29,7 +30,7 @@ class Cause(enum.Enum):
         if assessment.chance >= step.loss.min_confidence:
             return cls.LOW_PSR
         features = assessment.check.features
-        return cls.UNLIKE if min(features.presence, features.old_visibility) < 0 else cls.WEAK
+        return cls.UNLIKE if min(features.presence, features.visibility) < 0 else cls.WEAK
 
 
 class Phase(enum.Enum):
@@ -44,11 +45,31 @@ class Doubt:
         self.search, self.reason, self.phase = search, reason, phase
         self._likely_at = now  # when a candidate was last more likely the target than not
         self._candidate: Box | None = None
+        self._searched_at = -math.inf
+        self._waiting: list[Box] = []  # proposals that the next frame examines
 
     def is_resting(self, step: Step) -> bool:
         is_slow = step.now - self._likely_at > _PATIENCE
         interval = _SLOW_SEARCH_INTERVAL if is_slow else _SEARCH_INTERVAL
-        return self.phase is Phase.SEARCHING and step.loss.enabled and step.seconds < interval
+        is_early = step.now - self._searched_at < interval
+        return self.phase is Phase.SEARCHING and step.loss.enabled and is_early and not self._waiting
+
+    def places(self, step: Step, period: float) -> list[Box]:
+        """The boxes to examine on this frame."""
+        if self._waiting:
+            places, self._waiting = self._waiting, []
+            return places
+        is_searching, self._searched_at = self.phase is Phase.SEARCHING, step.now
+        places = self.search.propose(step, is_near=not is_searching)
+        if is_searching and step.loss.enabled and step.loss.search_cells:
+            if period < _SEARCH_INTERVAL:  # The next frame would rest, so it shares the work.
+                places, self._waiting = [], places
+            return places
+        return places or [self.search.estimate]
+
+    def zoom(self, factor_x: float, factor_y: float) -> None:
+        self.search.zoom(factor_x, factor_y)
+        self._waiting = []
 
     def advance(self, step: Step, assessments: Sequence[Assessment]) -> None:
         """Take in a frame's candidates, best first."""
@@ -65,8 +86,8 @@ class Doubt:
         frames = round((step.now - step.motion.seen_at) * NOMINAL_RATE, 1)
         is_brief = frames <= step.loss.uncertain_frames and not step.is_leaving
         self._candidate = best.box if is_found else None
-        is_doubting = self.phase is Phase.DOUBTING
-        if not step.loss.enabled or (is_found and (is_again or (is_doubting and best.is_agreed))):
+        is_doubting, is_agreed = self.phase is Phase.DOUBTING, best.location.agrees_with(best.box)
+        if not step.loss.enabled or (is_found and (is_again or (is_doubting and is_agreed))):
             self.phase = Phase.RECOVERED
         elif not (is_doubting and is_brief):
             self.phase = Phase.CONFIRMING if is_found else Phase.SEARCHING

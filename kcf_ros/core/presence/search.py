@@ -19,8 +19,7 @@ _PROPOSALS = 4  # places of a tile
 _SAME_IOU = 0.25  # from which two boxes hold one thing
 _FAR_COST = 2.0  # log odds that a place loses for each unit of the logarithm of its farness
 _PROMISING = 0.03  # chance from which a candidate is followed up
-_NO_CLUTTER = -5.0  # the score of places that are nothing like the target
-_CLUTTER_RISE, _CLUTTER_FALL = 0.5, 0.06  # shares of a change that one tile brings about
+_HOPELESS = -2.5  # score below which a place is not worth examining
 _NEAR_ZOOMS = 1, 1, 0.65, 1, 1, 1.5  # of the tiles at the expected place, over the last size
 _SWEEP_ZOOMS = 1, 0.65, 1.5, 1, 0.45, 2.2  # of each sweep
 _SPOT_ORDER = 0, 1, 0, 2, 0, 3  # the best comes up most often
@@ -30,53 +29,47 @@ _MOST_TILES = 64  # along a side of the frame
 class Search:
     """It looks at one tile on a frame, so that a lost frame has a fixed cost."""
 
-    def __init__(self, keyframes: Keyframes, box: Box) -> None:
+    def __init__(self, keyframes: Keyframes, box: Box, doubles: list[Box]) -> None:
         self.estimate = box
         self.region: Box | None = None
         self._templates, self._turn = keyframes.templates(), 0
-        self._colours = keyframes.newest.view.crop.histogram()
+        self._colours = keyframes.newest.crop.histogram()
         self._is_promising = False  # whether `estimate` is a candidate
         self._sweep: Iterator[Box] | None = None
-        self._surroundings: Tile | None = keyframes.newest.surroundings  # until they have been read
-        self._doubles: list[Box] = []
-        self._clutter = _NO_CLUTTER  # the score that other places have lately reached
+        # What was in view together with the target isn't the target, however like it it looks.
+        self._doubles = doubles
 
     def zoom(self, factor_x: float, factor_y: float) -> None:
         """Go on in frames of another resolution."""
         self.estimate, self._sweep = self.estimate.zoomed(factor_x, factor_y), None
         self._doubles = [box.zoomed(factor_x, factor_y) for box in self._doubles]
 
-    def propose(self, step: Step, is_near: bool) -> list[tuple[Box, float]]:
-        """One place or two rivals, each with the margin by which it beats the others."""
+    def propose(self, step: Step, is_near: bool) -> list[Box]:
+        """The next tile's best place, or two rivals, or none."""
         self._turn += 1
         if not self._is_promising:
             expected = step.motion.expected(step.now)[self._turn // 2 % 2]
             self.estimate = expected.centred_within(step.frame.bounds)
-        if not (places := self._find_places(step, is_near) if step.loss.search_cells else []):
-            return [(self.estimate, 0.0)]
-        (box, score), *others = places
-        rest = max((each for _, each in others), default=_NO_CLUTTER)
-        proposals = [(box, score - max(self._clutter, rest))]
-        proposals += [
-            (rival, own - max(self._clutter, score))
-            for rival, own in others[:1]
-            if own > score - RIVAL_MARGIN
-        ]
-        rate = _CLUTTER_RISE if rest > self._clutter else _CLUTTER_FALL
-        self._clutter += (rest - self._clutter) * rate
-        return proposals
+        places = self._find_places(step, is_near) if step.loss.search_cells else []
+        places = [(box, score) for box, score in places[:2] if score > _HOPELESS]
+        if not places:
+            self._drop_estimate()
+        return [box for box, score in places if score > places[0][1] - RIVAL_MARGIN]
 
     def note(self, best: Assessment) -> None:
         """Take in the best candidate of a frame."""
         if best.chance > _PROMISING:
             self.estimate, self._is_promising = best.box, True
-        elif self.region is None or self.region.intersection(self.estimate).area:
+        else:
+            self._drop_estimate()
+
+    def _drop_estimate(self) -> None:
+        """The last tile held nothing promising, which counts if it covered the estimate."""
+        if self.region is None or self.region.intersection(self.estimate).area:
             self._is_promising = False
 
     def _find_places(self, step: Step, is_near: bool) -> list[tuple[Box, float]]:
         """Those of the next tile with their scores, the most promising first."""
-        if self._surroundings:
-            self._read_surroundings(self._surroundings, step.frame)
         tile = _tile_around(step.frame, self._next_middle(step, is_near), step.loss.search_cells)
         self.region, places = tile.region, tile.propose(self._templates, _PROPOSALS)
         self._doubles = [
@@ -89,16 +82,6 @@ class Search:
 
         free = (place for place in places if place[0] not in self._doubles)
         return sorted(free, key=promise, reverse=True)
-
-    def _read_surroundings(self, tile: Tile, frame: Frame) -> None:
-        """What was in view together with the target isn't the target, however like it it looks."""
-        places = tile.propose(self._templates, _PROPOSALS)
-        own = max((score for box, score in places if is_same(box, tile.middle)), default=0.0)
-        beside = [place for place in places if place[0].iou(tile.middle) < _SAME_IOU / 2]
-        zoom = frame.width / tile.bounds.width, frame.height / tile.bounds.height
-        self._doubles = [box.zoomed(*zoom) for box, score in beside if score > own - RIVAL_MARGIN]
-        self._clutter = max((score for _, score in beside), default=_NO_CLUTTER)
-        self._surroundings = None
 
     def _next_middle(self, step: Step, is_near: bool) -> Box:
         """The best estimate by turns with the target's colours and a sweep over the frame."""

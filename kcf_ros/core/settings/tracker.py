@@ -18,7 +18,7 @@ class WindowConfig(Group):
     elongation: float = setting(
         0.65, "Shape of the window: 0 is square, 1 has the target's proportions.", (0, 1)
     )
-    cells: int = setting(21, "Side of the template in cells. More is finer and slower.", (9, 128))
+    cells: int = setting(17, "Side of the template in cells. More is finer and slower.", (9, 128))
     cell_size: int = setting(4, "Side of a cell in template pixels.", (1, 8))
     interval: int = setting(
         10,
@@ -64,7 +64,7 @@ class FilterConfig(Group):
         choices=("none", "linear", "kernel", "constrained"),
     )
     learning_rate: float = setting(
-        0.04, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
+        0.025, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
     )
     regularisation: float = setting(0.001, "Ridge penalty of the closed forms.", (1e-8, 100))
     label_sigma: float = setting(0.1, "Width of the wanted peak over the target's side.", (0.01, 1))
@@ -144,8 +144,8 @@ class ScaleConfig(Group):
         (3, 65),
     )
     step: float = setting(1.04, "Ratio between neighbouring scales.", (1.001, 1.5))
-    penalty: float = setting(0.994, "Factor on the pool's peaks for each step of change.", (0.5, 1))
-    interval: int = setting(5, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
+    penalty: float = setting(0.988, "Factor on the pool's peaks for each step of change.", (0.5, 1))
+    interval: int = setting(10, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
     reuse_sample: bool = setting(
         True, "Cut the pool from the search sample, not the frame. Too blurry for fine steps."
     )
@@ -183,7 +183,7 @@ class LossConfig(Group):
         (0, 1),
     )
     search_cells: int = setting(
-        40, "Side of the tile searched on each lost frame; the target is 8. 0 is off.", (0, 128)
+        36, "Side of the tile searched on each lost frame; the target is 8. 0 is off.", (0, 128)
     )
 
 

@@ -1,0 +1,115 @@
+"""What the target and its surroundings looked like on earlier frames that left no doubt.
+
+A slow occluder is learnt as it arrives, so no running model can notice it. But what the box holds
+now was somewhere a second ago: on the target, or beside it.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from typing import NamedTuple
+
+import numpy as np
+
+from kcf_ros.core.appearance.descriptor import FLAT, Descriptor, Grid, Surroundings
+from kcf_ros.core.appearance.stripes import Identity
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.frame import Frame
+
+_INTERVAL = 0.38  # least seconds between two entries
+# The entries, counted back from the newest, with which a box is compared. A count, unlike an age,
+# keeps the clean ones through a long doubt.
+_LAGS = 1, 2, 4, 8
+_ON = 0.25  # box sides within which a match is on the remembered target
+_BESIDE = 0.6  # box sides beyond which it is on something else
+_LEAST_DISTANCE = 0.03  # between two colours; sensor noise alone makes as much
+_DOUBLE = 0.6  # correlation, less the colours' distance, from which a neighbour is a look-alike
+
+
+class Entry(NamedTuple):
+    descriptor: Descriptor
+    surroundings: Surroundings
+
+
+class MemoryFeatures(NamedTuple):
+    """More of each speaks for the target."""
+
+    best_shape: float  # on the target, over the lags and the first frame
+    worst_shape: float  # over the lags
+    best_stripes: float  # over all views
+    worst_stripes: float  # over the lags
+    newest_stripes: float
+    shape_not_beside: float  # minus the best match beside the target
+    colours_not_beside: float
+    same_texture: float
+
+
+class Recall(NamedTuple):
+    """What the memory makes of a box."""
+
+    time: float
+    descriptor: Descriptor
+    features: MemoryFeatures
+
+    @property
+    def is_blank(self) -> bool:
+        return self.descriptor.texture < FLAT
+
+
+class Memory:
+    def __init__(self, frame: Frame, box: Box, now: float) -> None:
+        self._grid = grid = Grid(box)
+        self._first = Entry(grid.describe(frame, box), grid.surroundings(frame, box))
+        self._recent = deque([self._first] * (_LAGS[-1] + 1))
+        self._older = Identity([self._first.descriptor.stripes])
+        distances = abs(grid.offsets).max(axis=1)
+        self._on, self._beside = np.flatnonzero(distances <= _ON), np.flatnonzero(distances > _BESIDE)
+        self._refresh(now)
+
+    def offer(self, frame: Frame, box: Box, recall: Recall) -> bool:
+        """Keep a box if an entry is due. True if it was kept."""
+        if recall.time - self._added_at < _INTERVAL:
+            return False
+        self._recent.append(Entry(recall.descriptor, self._grid.surroundings(frame, box)))
+        if (oldest := self._recent.popleft()) is not self._first:
+            self._older = self._older.with_view(oldest.descriptor.stripes)
+        self._refresh(recall.time)
+        return True
+
+    def recall(self, frame: Frame, box: Box, now: float) -> Recall:
+        descriptor = self._grid.describe(frame, box)
+        shape, distance = self._grid.match(self._surroundings, descriptor)
+        on_target = shape.take(self._on, 1).max(axis=1).tolist()
+        newest, *stripes = self._stripes.compare([descriptor.stripes])[:, 0].tolist()
+        usual = self._recent[-1 - _LAGS[0]].descriptor.texture
+        features = MemoryFeatures(
+            best_shape=max(on_target),
+            worst_shape=min(on_target[: len(_LAGS)]),
+            best_stripes=max(stripes),
+            worst_stripes=min(stripes[: len(_LAGS)]),
+            newest_stripes=newest,
+            shape_not_beside=-float(shape.take(self._beside, 1).max()),
+            colours_not_beside=math.log(_LEAST_DISTANCE + distance.take(self._beside, 1).min()),
+            same_texture=-abs(math.log((descriptor.texture + FLAT) / (usual + FLAT))),
+        )
+        return Recall(now, descriptor, features)
+
+    def doubles(self, box: Box, angle: float) -> list[Box]:
+        """Where something just like the target was last seen beside it, if it is in this box."""
+        descriptor, surroundings = self._recent[-1]
+        shape, distance = self._grid.match(Surroundings.stacked([surroundings]), descriptor)
+        scores = (shape - distance).take(self._beside)
+        if scores.max() < _DOUBLE:
+            return []
+        across, down = self._grid.offsets[self._beside[scores.argmax()]].tolist()
+        return [box.moved_along(angle, across * box.width, down * box.height)]
+
+    def _refresh(self, now: float) -> None:
+        self._added_at = now
+        lagged = [self._recent[-1 - lag] for lag in _LAGS]
+        views = [each.descriptor.stripes for each in (self._recent[-1], *lagged)]
+        self._stripes = Identity([*views, *self._older.views])
+        self._surroundings = Surroundings.stacked(
+            [each.surroundings for each in (*lagged, self._first)]
+        )
