@@ -222,9 +222,8 @@ class Tracker:
         if not self._model.allows(frame, motion.box, box):
             return False
         turn = check.turn * scale.rotation
-        self._motion = motion._replace(
-            box=box, angle=frame.angle + turn + (motion.angle - frame.angle) * (1 - gain)
-        )
+        angle = max(motion.angle - frame.angle, turn, key=abs) + frame.angle
+        self._motion = motion._replace(box=box, angle=angle)
         if is_far := check.correction > _LARGE_CORRECTION or abs(turn) > _LARGE_TURN:
             self._assessor.forget()
         return is_far

@@ -89,9 +89,9 @@ def jerks(random: Random, whole: Clip, other: Clip) -> Iterator[Shot]:
     return staging.jerks(excerpt(random, whole), between(random, 0.1, 0.5), any_rate(random), 2)
 
 
+# The mix sets the confidence's prior, and a robot mostly sees footage in which nothing happens.
 EPISODES: tuple[Episode, ...] = (
-    plain,
-    plain,
+    *[plain] * 5,
     passer,
     passer,
     slow_passer,

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import copy
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
 
-from kcf_ros.core.imaging.fourier import fourier
+from kcf_ros.core.imaging.fourier import centred, fourier, hann
 from kcf_ros.core.model.colour import ColourModel
 from kcf_ros.core.model.constrained import ConstrainedFilter
 from kcf_ros.core.model.features import Features
@@ -60,8 +61,9 @@ class Template:
         """The description of a window that is so many times as large, without a new sample."""
         window = self._window
         grid = window.rows, window.columns
+        cells = window.fourier.inverse(description) * _retaper(*grid, factor)
         # Points that lie closer together shrink the picture, and blur nothing.
-        zoomed_f = fourier(*grid, grid, factor).forward(window.fourier.inverse(description))
+        zoomed_f = fourier(*grid, grid, factor).forward(cells)
         zoomed_f *= (window.fourier.energy(zoomed_f) + 1e-6) ** -0.5
         return zoomed_f
 
@@ -86,6 +88,17 @@ def make_cues(config: TrackerConfig, window: Window, patch: np.ndarray) -> list[
         (config.colour.kind, lambda: colour_model(config.colour, window, patch)),
     )
     return [make() for kind, make in kinds if kind != "none"]
+
+
+@lru_cache(maxsize=64)
+def _retaper(rows: int, columns: int, factor: float) -> np.ndarray:
+    """Turns the window's taper into one that is so many times as wide."""
+
+    def ratio(count: int) -> np.ndarray:
+        phases = np.clip(centred(count) * (np.pi / (count + 1) / factor), -np.pi / 2, np.pi / 2)
+        return np.cos(phases) ** 2 / hann(count)
+
+    return np.outer(ratio(rows), ratio(columns))
 
 
 def _make_filter(config: TrackerConfig, window: Window) -> Filter:

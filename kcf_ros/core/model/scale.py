@@ -23,8 +23,9 @@ from kcf_ros.core.settings.tracker import ScaleConfig
 _LEAP_MATCH, _LEAP_PEAK = 1.1, 1.05
 _MOMENTUM = 0.35  # share of the last change that is expected again
 _TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging limbs
-_TURNING = 0.5  # steps from which a turn is measured again on the next lap of the axes
-_TURN_LAPS = 2  # from one such measurement to the next, otherwise
+_TURNING = 0.5  # steps from which a turn is measured again in the next round
+_ROUNDS_OF_A_LAP = 2  # sizes that are measured for each turn or aspect, which cost far more
+_TURN_STEP = 3.5  # radians in a step of the turn, over the logarithm of a step of the size
 _CHANGING = 1.0  # steps from which the next frame is measured too
 _MOST_EXTRA_STEPS = 4  # by which a pool grows at one end
 
@@ -64,7 +65,7 @@ def _axes(config: ScaleConfig) -> list[Axis]:
     """In the order in which they take turns. The size comes up most often."""
     step = math.log(config.step)
     size = Axis(step, step, 0, 1)
-    others = Axis(0, 0, 2 * step, config.rotation), Axis(step, -step, 0, config.aspect)
+    others = Axis(0, 0, _TURN_STEP * step, config.rotation), Axis(step, -step, 0, config.aspect)
     return [axis for other in others if other.gain for axis in (size, other)] or [size]
 
 
@@ -91,19 +92,32 @@ class ScalePool:
         self._config = config
         # The network's edges give the aspect ratio for less.
         aspect = 0.0 if config.edges else config.aspect
-        self._axes = _axes(dataclasses.replace(config, aspect=aspect))
+        self._size, *others = _axes(dataclasses.replace(config, aspect=aspect))
+        self._others = [axis for axis in others if axis != self._size]
         self._round, self._is_turning = 0, False
 
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
-        config, half = self._config, self._config.pool_size // 2
-        lap, index = divmod(self._round, len(self._axes))
-        axis = self._axes[index]
-        if axis.turn and not self._is_turning and lap % _TURN_LAPS:
-            axis = self._axes[0]  # A turn is rare, and costs the most to measure.
+        steps = self._search(self._size, peak_at)
+        fit = self._size.apply(box, steps, abs(steps) >= _CHANGING)
+        self._round += not self._is_turning
+        lap, wait = divmod(self._round, _ROUNDS_OF_A_LAP)
+        if wait or not self._others:
+            return fit
+        axis = self._others[lap % len(self._others)]
+        steps = self._search(axis, peak_at)
+        is_changing = fit.is_changing or abs(steps) >= _CHANGING
+        if axis.turn:
+            was_turning, self._is_turning = self._is_turning, abs(steps) > _TURNING
+            steps = steps if was_turning else _without_noise(steps)
+        return axis.apply(fit.box, steps * axis.gain, is_changing)
+
+    def _search(self, axis: Axis, peak_at: PeakAt) -> float:
+        """By how many steps the target has changed along an axis."""
 
         def score(steps: int) -> float:
-            return peak_at(*axis.change(steps)) * config.penalty ** abs(steps)
+            return peak_at(*axis.change(steps)) * self._config.penalty ** abs(steps)
 
+        half = self._config.pool_size // 2
         scores = {steps: score(steps) for steps in range(-half, half + 1)}
         # A best at the pool's end says that the change may be larger still.
         for _ in range(_MOST_EXTRA_STEPS):
@@ -111,13 +125,7 @@ class ScalePool:
             if not best or (beyond := best + (1 if best > 0 else -1)) in scores:
                 break
             scores[beyond] = score(beyond)
-        steps = _best_steps([scores[steps] for steps in sorted(scores)], -min(scores))
-        if axis.turn:
-            self._is_turning = abs(steps) > _TURNING
-            steps = _without_noise(steps)
-        is_changing = abs(steps) >= _CHANGING
-        self._round += not (is_changing and axis is self._axes[0])
-        return axis.apply(box, steps * axis.gain, is_changing)
+        return _best_steps([scores[steps] for steps in sorted(scores)], -min(scores))
 
 
 class ScaleFilter:

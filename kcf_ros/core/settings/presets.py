@@ -127,7 +127,8 @@ _CHANGES: dict[str, Changes] = {
         "window.cells": 25,
         "window.extent": 2.6,
         "constraint.iterations": 1,
-        "scale.interval": 10,
+        "constraint.temporal_weight": 2.5,
+        "scale.interval": 6,
         "loss.search_cells": 44,
     },
     "mosse": {
