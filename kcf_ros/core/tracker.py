@@ -27,7 +27,7 @@ from kcf_ros.core.settings.presets import preset_config
 from kcf_ros.core.settings.tracker import TrackerConfig
 
 _LARGE_CORRECTION = 0.5  # box sides, summed over the edges, that call for another check at once
-_LARGE_TURN = 0.1  # radians that do the same
+_LARGE_TURN = 0.2  # radians that do the same
 _FAST_PATH_CHANCE = 0.7  # from which the next frames may take the fast path
 _SNAPSHOTS = 2  # of the filter, taken with the memory's entries; a loss goes back to the oldest
 

@@ -48,7 +48,6 @@ class MemoryFeatures(NamedTuple):
 class Recall(NamedTuple):
     """What the memory makes of a box."""
 
-    time: float
     descriptor: Descriptor
     features: MemoryFeatures
 
@@ -67,17 +66,17 @@ class Memory:
         self._on, self._beside = np.flatnonzero(distances <= _ON), np.flatnonzero(distances > _BESIDE)
         self._refresh(now)
 
-    def offer(self, frame: Frame, box: Box, recall: Recall) -> bool:
+    def offer(self, frame: Frame, box: Box, recall: Recall, now: float) -> bool:
         """Keep a box if an entry is due. True if it was kept."""
-        if recall.time - self._added_at < _INTERVAL:
+        if now - self._added_at < _INTERVAL:
             return False
         self._recent.append(Entry(recall.descriptor, self._grid.surroundings(frame, box)))
         if (oldest := self._recent.popleft()) is not self._first:
             self._older = self._older.with_view(oldest.descriptor.stripes)
-        self._refresh(recall.time)
+        self._refresh(now)
         return True
 
-    def recall(self, frame: Frame, box: Box, now: float) -> Recall:
+    def recall(self, frame: Frame, box: Box) -> Recall:
         descriptor = self._grid.describe(frame, box)
         shape, distance = self._grid.match(self._surroundings, descriptor)
         on_target = shape.take(self._on, 1).max(axis=1).tolist()
@@ -93,7 +92,7 @@ class Memory:
             colours_not_beside=math.log(_LEAST_DISTANCE + distance.take(self._beside, 1).min()),
             same_texture=-abs(math.log((descriptor.texture + FLAT) / (usual + FLAT))),
         )
-        return Recall(now, descriptor, features)
+        return Recall(descriptor, features)
 
     def doubles(self, box: Box, angle: float) -> list[Box]:
         """Where something just like the target was last seen beside it, if it is in this box."""

@@ -24,9 +24,9 @@ _LEAP_MATCH, _LEAP_PEAK = 1.1, 1.05
 _MOMENTUM = 0.35  # share of the last change that is expected again
 _TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging limbs
 _TURNING = 0.5  # steps from which a turn is measured again in the next round
-_ROUNDS_OF_A_LAP = 2  # sizes that are measured for each turn or aspect, which cost far more
+_ROUNDS_OF_A_LAP = 3  # sizes that are measured for each turn or aspect, which cost far more
 _TURN_STEP = 3.5  # radians in a step of the turn, over the logarithm of a step of the size
-_CHANGING = 1.0  # steps from which the next frame is measured too
+_CHANGING = 1.5  # steps from which the next frame is measured too
 _MOST_EXTRA_STEPS = 4  # by which a pool grows at one end
 
 # The filter's peak if the target had these factors on its width and height, and this turn.

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from kcf_ros.core.appearance.keyframes import Check, Keyframes
-from kcf_ros.core.appearance.memory import Memory, Recall
+from kcf_ros.core.appearance.keyframes import Keyframes
+from kcf_ros.core.appearance.memory import Memory
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.model import Location, Model
 from kcf_ros.core.presence.confidence import Assessment, Confidence, Step
 
-_RECALL_INTERVAL = 0.29  # seconds from which the filter's next box is compared with the memory
-_CHECK_INTERVAL = 0.29  # and from which the network checks it
+_CHECK_INTERVAL = 0.29  # seconds from which the filter's next box gets a check
 _CALM_CHECK_INTERVAL = 0.6  # the same, after a check that had little to correct
 _SMALL_CORRECTION = 0.12  # box sides, summed over the edges
 _ALARMING_FALL = 2.0  # in the log odds; it calls for fresh evidence at once
@@ -23,7 +22,7 @@ class Assessor:
     def __init__(self, frame: Frame, box: Box, now: float) -> None:
         self.keyframes, self.memory = Keyframes(frame, box, now), Memory(frame, box, now)
         self._confidence = Confidence(now)
-        self._last: Assessment | None = None  # the latest with fresh evidence
+        self._last: Assessment | None = None  # of the latest check
 
     def forget(self) -> None:
         """The box has changed so much that the last evidence says nothing of it."""
@@ -31,30 +30,17 @@ class Assessor:
 
     def assess(self, step: Step, location: Location) -> Assessment:
         """Assess the box to which the filter has followed the target."""
-        frame, now, box, last = step.frame, step.now, location.box, self._last
-
-        def weigh(recall: Recall | None, check: Check | None) -> Assessment:
-            recall = recall or self.memory.recall(frame, box, now)
-            check = check or self.keyframes.check(frame, box, now)
-            return self._confidence.assess(step, box, location, recall, check)
-
-        if last:
+        box, now = location.box, step.now
+        if last := self._last:
             is_calm = last.check.correction < _SMALL_CORRECTION
-            interval = _CALM_CHECK_INTERVAL if is_calm else _CHECK_INTERVAL
-            result = weigh(
-                last.recall if now - last.recall.time < _RECALL_INTERVAL else None,
-                last.check if now - last.check.time < interval else None,
-            )
-            if result.odds < last.odds - _ALARMING_FALL or not step.passes(result):
-                result = weigh(
-                    result.recall if result.recall.time == now else None,
-                    result.check if result.check.time == now else None,
-                )
-        else:
-            result = weigh(None, None)
-        if now in (result.recall.time, result.check.time):
-            self._last = result
-        return result
+            if now - last.check.time < (_CALM_CHECK_INTERVAL if is_calm else _CHECK_INTERVAL):
+                quick = self._confidence.assess(step, box, location, last.recall, last.check)
+                if quick.odds > last.odds - _ALARMING_FALL and step.passes(quick):
+                    return quick
+        recall = self.memory.recall(step.frame, box)
+        check = self.keyframes.check(step.frame, box, now)
+        self._last = self._confidence.assess(step, box, location, recall, check)
+        return self._last
 
     def examine(self, step: Step, box: Box, model: Model) -> Assessment:
         """Put edges on a box that a search proposes, and see what the filter makes of it."""
@@ -65,7 +51,7 @@ class Assessor:
         location = model.locate(frame, box := box.centred_within(frame.bounds))
         # The filter finds the middle more exactly, if it finds the same thing.
         box = location.box.centred_within(frame.bounds) if location.agrees_with(box) else box
-        recall = self.memory.recall(frame, box, step.now)
+        recall = self.memory.recall(frame, box)
         return self._confidence.assess(step, box, location, recall, check, is_search=True)
 
     def learn(self, step: Step, assessment: Assessment) -> bool:
@@ -73,7 +59,7 @@ class Assessor:
         if assessment.chance < _REMEMBERED_CHANCE:
             return False
         self._confidence.learn(assessment, step.seconds)
-        if assessment.check.time == step.now:
-            self.keyframes.offer(assessment.check)
-        is_fresh = assessment.recall.time == step.now
-        return is_fresh and self.memory.offer(step.frame, assessment.box, assessment.recall)
+        if assessment.check.time != step.now:
+            return False
+        self.keyframes.offer(assessment.check)
+        return self.memory.offer(step.frame, assessment.box, assessment.recall, step.now)

@@ -19,7 +19,7 @@ _PROPOSALS = 4  # places of a tile
 _SAME_IOU = 0.25  # from which two boxes hold one thing
 _FAR_COST = 2.0  # log odds that a place loses for each unit of the logarithm of its farness
 _PROMISING = 0.03  # chance from which a candidate is followed up
-_HOPELESS = -2.5  # score below which a place is not worth examining
+_HOPELESS = -3.0  # log odds below which a place is not worth examining
 _NEAR_ZOOMS = 1, 1, 0.65, 1, 1, 1.5  # of the tiles at the expected place, over the last size
 _SWEEP_ZOOMS = 1, 0.65, 1.5, 1, 0.45, 2.2  # of each sweep
 _SPOT_ORDER = 0, 1, 0, 2, 0, 3  # the best comes up most often
@@ -69,7 +69,7 @@ class Search:
             self._is_promising = False
 
     def _find_places(self, step: Step, is_near: bool) -> list[tuple[Box, float]]:
-        """Those of the next tile with their scores, the most promising first."""
+        """Those of the next tile with their log odds, distance included, best first."""
         tile = _tile_around(step.frame, self._next_middle(step, is_near), step.loss.search_cells)
         self.region, places = tile.region, tile.propose(self._templates, _PROPOSALS)
         self._doubles = [
@@ -77,11 +77,12 @@ class Search:
             for double in self._doubles
         ]
 
-        def promise(place: tuple[Box, float]) -> float:
-            return place[1] - _FAR_COST * math.log1p(step.motion.farness(place[0], step.now))
-
-        free = (place for place in places if place[0] not in self._doubles)
-        return sorted(free, key=promise, reverse=True)
+        weighed = [
+            (box, score - _FAR_COST * math.log1p(step.motion.farness(box, step.now)))
+            for box, score in places
+            if box not in self._doubles
+        ]
+        return sorted(weighed, key=lambda place: -place[1])
 
     def _next_middle(self, step: Step, is_near: bool) -> Box:
         """The best estimate by turns with the target's colours and a sweep over the frame."""
