@@ -201,7 +201,7 @@ class Tracker:
         return box and box.centred_within(step.frame.bounds)
 
     def _follow(self, step: Step, assessment: Assessment) -> Result:
-        fit = self._model.rescale(step.frame, assessment.location, step.seconds)
+        fit = self._model.rescale(step.frame, assessment.location, step.seconds * (not assessment.check.is_covered))
         self._move(fit.box.centred_within(step.frame.bounds), fit.turn)
         is_checked = assessment.check.time == step.now
         # The network's own error would walk the box off a view that hasn't changed.

@@ -15,7 +15,7 @@ from kcf_ros.core.imaging.frame import Frame
 
 _INTERVAL = 0.8  # least seconds between two keyframes
 _KEPT = 3  # besides the first
-_LEAST_VISIBILITY = 1.0  # logit of the share that must show in a new keyframe
+_LEAST_VISIBILITY = 1.0  # logit of the share that shows, below which a target is covered
 _FIRST_WEIGHT = 2.0  # of the first keyframe's edges over the other's, since they can't have drifted
 _BOX_ERROR = 0.1  # box sides by which the edges of a tracked box are usually off
 _LOG_ODDS = -8.0, 4.0  # beyond which more says nothing more
@@ -43,6 +43,10 @@ class Check(NamedTuple):
     def correction(self) -> float:
         """How far the edges should move in all, in box sides."""
         return sum(map(abs, self.edges))
+
+    @property
+    def is_covered(self) -> bool:
+        return self.features.visibility < _LEAST_VISIBILITY
 
     @property
     def reliability(self) -> float:
@@ -83,8 +87,7 @@ class Keyframes:
 
     def offer(self, check: Check) -> None:
         """Keep a checked view if one is due and nothing covers it."""
-        is_due = check.time - self._added_at >= _INTERVAL
-        if not is_due or check.features.visibility < _LEAST_VISIBILITY:
+        if check.time - self._added_at < _INTERVAL or check.is_covered:
             return
         self._later.append(check.view)
         self._added_at = check.time

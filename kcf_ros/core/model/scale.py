@@ -26,6 +26,7 @@ _TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging li
 _TURNING = 0.5  # steps from which a turn is measured again in the next round
 _ROUNDS_OF_A_LAP = 3  # sizes that are measured for each turn or aspect, which cost far more
 _TURN_STEP = 3.5  # radians in a step of the turn, over the logarithm of a step of the size
+_CLEAR_RISE = 1.02  # factor by which the peak must rise with each of them
 _CHANGING = 1.5  # steps from which the next frame is measured too
 _MOST_EXTRA_STEPS = 4  # by which a pool grows at one end
 
@@ -122,7 +123,10 @@ class ScalePool:
         # A best at the pool's end says that the change may be larger still.
         for _ in range(_MOST_EXTRA_STEPS):
             best = max(scores, key=lambda steps: (scores[steps], -abs(steps)))
-            if not best or (beyond := best + (1 if best > 0 else -1)) in scores:
+            outwards = 1 if best > 0 else -1
+            if not best or (beyond := best + outwards) in scores:
+                break
+            if scores[best] < scores[best - outwards] * _CLEAR_RISE:
                 break
             scores[beyond] = score(beyond)
         return _best_steps([scores[steps] for steps in sorted(scores)], -min(scores))

@@ -12,7 +12,9 @@ from kcf_ros.core.presence.confidence import Assessment, Confidence, Step
 _CHECK_INTERVAL = 0.29  # seconds from which the filter's next box gets a check
 _CALM_CHECK_INTERVAL = 0.6  # the same, after a check that had little to correct
 _SMALL_CORRECTION = 0.12  # box sides, summed over the edges
+_COVERED_CHECK_INTERVAL = 0.09  # the same, after a check that saw something in front
 _ALARMING_FALL = 2.0  # in the log odds; it calls for fresh evidence at once
+GATE = 1
 _REMEMBERED_CHANCE = 0.9  # from which a frame may be remembered
 
 
@@ -32,8 +34,7 @@ class Assessor:
         """Assess the box to which the filter has followed the target."""
         box, now = location.box, step.now
         if last := self._last:
-            is_calm = last.check.correction < _SMALL_CORRECTION
-            if now - last.check.time < (_CALM_CHECK_INTERVAL if is_calm else _CHECK_INTERVAL):
+            if now - last.check.time < _check_interval(last):
                 quick = self._confidence.assess(step, box, location, last.recall, last.check)
                 if quick.odds > last.odds - _ALARMING_FALL and step.passes(quick):
                     return quick
@@ -56,10 +57,17 @@ class Assessor:
 
     def learn(self, step: Step, assessment: Assessment) -> bool:
         """Take in a frame on which the target was followed. True if the memory has kept it."""
-        if assessment.chance < _REMEMBERED_CHANCE:
+        if assessment.chance < _REMEMBERED_CHANCE or (GATE and assessment.check.is_covered):
             return False
         self._confidence.learn(assessment, step.seconds)
         if assessment.check.time != step.now:
             return False
         self.keyframes.offer(assessment.check)
         return self.memory.offer(step.frame, assessment.box, assessment.recall, step.now)
+
+
+def _check_interval(last: Assessment) -> float:
+    if last.check.is_covered:
+        return _COVERED_CHECK_INTERVAL
+    is_calm = last.check.correction < _SMALL_CORRECTION and last.chance >= _REMEMBERED_CHANCE
+    return _CALM_CHECK_INTERVAL if is_calm else _CHECK_INTERVAL

@@ -81,7 +81,8 @@ class Doubt:
             other.odds > max(best.odds - RIVAL_MARGIN, 0) and not is_same(other.box, best.box)
             for other in others
         )
-        is_found = step.passes(best, step.loss.resume_confidence) and not has_rival
+        is_alone = not has_rival and not self.search.is_double(best.box)
+        is_found = is_alone and step.passes(best, step.loss.resume_confidence)
         is_again = self._candidate and self._candidate.distance(best.box) < best.box.side
         frames = round((step.now - step.motion.seen_at) * NOMINAL_RATE, 1)
         is_brief = frames <= step.loss.uncertain_frames and not step.is_leaving

@@ -18,9 +18,10 @@ RIVAL_MARGIN = 2.0  # log odds within which a second place could as well be the 
 _PROPOSALS = 4  # places of a tile
 _SAME_IOU = 0.25  # from which two boxes hold one thing
 _FAR_COST = 2.0  # log odds that a place loses for each unit of the logarithm of its farness
-_PROMISING = 0.03  # chance from which a candidate is followed up
+_FOLLOWED_IOU = 0.5  # from which a place is where a look-alike has moved
+_PROMISING = 0.1  # chance from which a candidate is followed up
 _HOPELESS = -3.0  # log odds below which a place is not worth examining
-_NEAR_ZOOMS = 1, 1, 0.65, 1, 1, 1.5  # of the tiles at the expected place, over the last size
+_NEAR_ZOOMS = 1, 1, 0.65, 1, 1.5  # of the tiles at the expected place, over the last size
 _SWEEP_ZOOMS = 1, 0.65, 1.5, 1, 0.45, 2.2  # of each sweep
 _SPOT_ORDER = 0, 1, 0, 2, 0, 3  # the best comes up most often
 _MOST_TILES = 64  # along a side of the frame
@@ -45,58 +46,62 @@ class Search:
         self._doubles = [box.zoomed(factor_x, factor_y) for box in self._doubles]
 
     def propose(self, step: Step, is_near: bool) -> list[Box]:
-        """The next tile's best place, or two rivals, or none."""
+        """At most two boxes: the promising candidate so far, and the best of the next tile."""
         self._turn += 1
-        if not self._is_promising:
-            expected = step.motion.expected(step.now)[self._turn // 2 % 2]
-            self.estimate = expected.centred_within(step.frame.bounds)
-        places = self._find_places(step, is_near) if step.loss.search_cells else []
-        places = [(box, score) for box, score in places[:2] if score > _HOPELESS]
-        if not places:
-            self._drop_estimate()
-        return [box for box, score in places if score > places[0][1] - RIVAL_MARGIN]
+        expected = step.motion.expected(step.now)[self._turn // 2 % 2]
+        expected = expected.centred_within(step.frame.bounds)
+        kept = [self.estimate] * self._is_promising
+        self.estimate = kept[0] if kept else expected
+        if not step.loss.search_cells:
+            return [self.estimate]
+        middle = expected if is_near else self._next_middle(step, expected)
+        places = self._find_places(step, middle)
+        least = max(_HOPELESS, places[0][1] - RIVAL_MARGIN) if places else 0.0
+        boxes = [box for box, odds in places if odds >= least]
+        # The tile knows where the candidate has moved, and the candidate its own size.
+        moved = [box for box, _ in places if kept and is_same(box, self.estimate)]
+        if moved:
+            kept = [Box.around(*moved[0].centre, *self.estimate[2:])]
+        return [*kept, *(box for box in boxes if box not in moved)][:2]
 
     def note(self, best: Assessment) -> None:
         """Take in the best candidate of a frame."""
-        if best.chance > _PROMISING:
-            self.estimate, self._is_promising = best.box, True
-        else:
-            self._drop_estimate()
+        self._is_promising = best.chance > _PROMISING and not self.is_double(best.box)
+        if self._is_promising:
+            self.estimate = best.box
 
-    def _drop_estimate(self) -> None:
-        """The last tile held nothing promising, which counts if it covered the estimate."""
-        if self.region is None or self.region.intersection(self.estimate).area:
-            self._is_promising = False
+    def is_double(self, box: Box) -> bool:
+        return any(is_same(box, double) for double in self._doubles)
 
-    def _find_places(self, step: Step, is_near: bool) -> list[tuple[Box, float]]:
-        """Those of the next tile with their log odds, distance included, best first."""
-        tile = _tile_around(step.frame, self._next_middle(step, is_near), step.loss.search_cells)
+    def _find_places(self, step: Step, middle: Box) -> list[tuple[Box, float]]:
+        """Those of a tile with their log odds, distance included, best first."""
+        tile = _tile_around(step.frame, middle, step.loss.search_cells)
         self.region, places = tile.region, tile.propose(self._templates, _PROPOSALS)
-        self._doubles = [
-            next((box for box, _ in places if is_same(box, double)), double)
-            for double in self._doubles
-        ]
-
+        self._doubles = [_follow(double, [box for box, _ in places]) for double in self._doubles]
         weighed = [
             (box, score - _FAR_COST * math.log1p(step.motion.farness(box, step.now)))
             for box, score in places
-            if box not in self._doubles
+            if not self.is_double(box)
         ]
         return sorted(weighed, key=lambda place: -place[1])
 
-    def _next_middle(self, step: Step, is_near: bool) -> Box:
-        """The best estimate by turns with the target's colours and a sweep over the frame."""
-        if is_near or (self._turn % 2 and self._is_promising):
-            return self.estimate
+    def _next_middle(self, step: Step, expected: Box) -> Box:
+        """The expected place by turns with the target's colours and a sweep over the frame."""
         if self._turn % 2:
             zoom = _NEAR_ZOOMS[self._turn // 2 % len(_NEAR_ZOOMS)]
-            return self.estimate.resized(zoom, zoom)
+            return expected.resized(zoom, zoom)
         if self._turn % 4:
             spots = colour_spots(step.frame, self._colours, step.motion.box)
             return spots[_SPOT_ORDER[self._turn // 4 % len(_SPOT_ORDER)] % len(spots)]
         bounds, cells = step.frame.bounds, step.loss.search_cells
         self._sweep = self._sweep or _sweep(bounds, step.motion.box, cells)
         return next(self._sweep)
+
+
+def _follow(double: Box, boxes: list[Box]) -> Box:
+    """It keeps its size, since the boxes are of whichever size was searched."""
+    near = (Box.around(*box.centre, *double[2:]) for box in boxes)
+    return next((box for box in near if box.iou(double) > _FOLLOWED_IOU), double)
 
 
 def is_same(first: Box, second: Box) -> bool:
