@@ -201,11 +201,14 @@ class Tracker:
         return box and box.centred_within(step.frame.bounds)
 
     def _follow(self, step: Step, assessment: Assessment) -> Result:
-        fit = self._model.rescale(step.frame, assessment.location, step.seconds * (not assessment.check.is_covered))
+        # An occluder's edge would pass for a change of size, so no time counts while there is one.
+        seconds = 0.0 if assessment.check.is_covered else step.seconds
+        fit = self._model.rescale(step.frame, assessment.location, seconds)
         self._move(fit.box.centred_within(step.frame.bounds), fit.turn)
-        is_checked = assessment.check.time == step.now
+        check = assessment.check
         # The network's own error would walk the box off a view that hasn't changed.
-        is_changing = is_checked and self._model.is_new and self._correct(step.frame, assessment)
+        is_needed = check.time == step.now and (self._model.is_new or not check.is_slight)
+        is_changing = is_needed and self._correct(step.frame, assessment)
         self._pending = _PendingUpdate(step, assessment, is_changing or fit.is_changing)
         return self._report(self._motion.box, State.TRACKING, assessment.chance, assessment)
 
@@ -215,9 +218,9 @@ class Tracker:
         if not scale.edges or scale.kind == "none":
             return False
         gain = scale.edges * check.reliability
+        box = check.corrected(assessment.box, frame.angle, gain, scale.aspect)
         # The scale stage has measured the same change, and gets the rest of the weight.
         zoom = (motion.box.side / assessment.box.side) ** (1 - gain)
-        box = check.corrected(assessment.box, frame.angle, gain, scale.aspect)
         box = box.resized(zoom, zoom).centred_within(frame.bounds)
         if not self._model.allows(frame, motion.box, box):
             return False

@@ -36,13 +36,10 @@ class MemoryFeatures(NamedTuple):
     """More of each speaks for the target."""
 
     best_shape: float  # on the target, over the lags and the first frame
-    worst_shape: float  # over the lags
     best_stripes: float  # over all views
-    worst_stripes: float  # over the lags
     newest_stripes: float
     shape_not_beside: float  # minus the best match beside the target
     colours_not_beside: float
-    same_texture: float
 
 
 class Recall(NamedTuple):
@@ -79,18 +76,13 @@ class Memory:
     def recall(self, frame: Frame, box: Box) -> Recall:
         descriptor = self._grid.describe(frame, box)
         shape, distance = self._grid.match(self._surroundings, descriptor)
-        on_target = shape.take(self._on, 1).max(axis=1).tolist()
         newest, *stripes = self._stripes.compare([descriptor.stripes])[:, 0].tolist()
-        usual = self._recent[-1 - _LAGS[0]].descriptor.texture
         features = MemoryFeatures(
-            best_shape=max(on_target),
-            worst_shape=min(on_target[: len(_LAGS)]),
+            best_shape=float(shape.take(self._on, 1).max()),
             best_stripes=max(stripes),
-            worst_stripes=min(stripes[: len(_LAGS)]),
             newest_stripes=newest,
             shape_not_beside=-float(shape.take(self._beside, 1).max()),
             colours_not_beside=math.log(_LEAST_DISTANCE + distance.take(self._beside, 1).min()),
-            same_texture=-abs(math.log((descriptor.texture + FLAT) / (usual + FLAT))),
         )
         return Recall(descriptor, features)
 

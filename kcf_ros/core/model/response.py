@@ -45,14 +45,6 @@ def peak_to_sidelobe(response: np.ndarray) -> float:
     return max(peak - mean, 0.0) / math.sqrt(max(variance, 0.0) + 1e-8)
 
 
-def peak_to_energy(response: np.ndarray) -> float:
-    """The average peak-to-correlation energy (APCE). Rival peaks lower it."""
-    floor, peak, _, _ = cv2.minMaxLoc(response)
-    total, squares = _sums(response)
-    energy = (squares - 2 * floor * total) / response.size + floor**2
-    return (peak - floor) ** 2 / (max(energy, 0.0) + 1e-8)
-
-
 def _sums(values: np.ndarray) -> tuple[float, float]:
     """Of the values and of their squares."""
     mean, spread = (part.item() for part in cv2.meanStdDev(values))

@@ -11,10 +11,8 @@ from kcf_ros.core.presence.confidence import Assessment, Confidence, Step
 
 _CHECK_INTERVAL = 0.29  # seconds from which the filter's next box gets a check
 _CALM_CHECK_INTERVAL = 0.6  # the same, after a check that had little to correct
-_SMALL_CORRECTION = 0.12  # box sides, summed over the edges
 _COVERED_CHECK_INTERVAL = 0.09  # the same, after a check that saw something in front
 _ALARMING_FALL = 2.0  # in the log odds; it calls for fresh evidence at once
-GATE = 1
 _REMEMBERED_CHANCE = 0.9  # from which a frame may be remembered
 
 
@@ -57,7 +55,7 @@ class Assessor:
 
     def learn(self, step: Step, assessment: Assessment) -> bool:
         """Take in a frame on which the target was followed. True if the memory has kept it."""
-        if assessment.chance < _REMEMBERED_CHANCE or (GATE and assessment.check.is_covered):
+        if assessment.chance < _REMEMBERED_CHANCE:
             return False
         self._confidence.learn(assessment, step.seconds)
         if assessment.check.time != step.now:
@@ -69,5 +67,5 @@ class Assessor:
 def _check_interval(last: Assessment) -> float:
     if last.check.is_covered:
         return _COVERED_CHECK_INTERVAL
-    is_calm = last.check.correction < _SMALL_CORRECTION and last.chance >= _REMEMBERED_CHANCE
+    is_calm = last.check.is_slight and last.chance >= _REMEMBERED_CHANCE
     return _CALM_CHECK_INTERVAL if is_calm else _CHECK_INTERVAL

@@ -13,7 +13,7 @@ from kcf_ros.core.appearance.memory import MemoryFeatures, Recall
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.model import Location
-from kcf_ros.core.model.response import peak_to_energy, peak_to_sidelobe
+from kcf_ros.core.model.response import peak_to_sidelobe
 from kcf_ros.core.motion import Motion
 from kcf_ros.core.presence import weights
 from kcf_ros.core.settings.tracker import LossConfig, TrackerConfig
@@ -52,7 +52,6 @@ class ResponseFeatures(NamedTuple):
 
     peak: float
     psr: float
-    apce: float
     contrast: float
 
 
@@ -105,7 +104,7 @@ class Confidence:
         self, step: Step, box: Box, location: Location, recall: Recall, check: Check, is_search: bool = False
     ) -> Assessment:
         psr, bounds = peak_to_sidelobe(location.correlation), step.frame.bounds
-        measures = location.peak, psr, peak_to_energy(location.response), location.contrast
+        measures = location.peak, psr, location.contrast
         response = ResponseFeatures(*(math.log(max(each, 0) + _FLOOR) for each in measures))
         averaged = np.array(response + recall.features + check.features)
         falls = np.minimum(averaged - self._baseline, 0) * bool(self._count)

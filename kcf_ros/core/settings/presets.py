@@ -36,7 +36,6 @@ _BARE: Changes = {
     "scale.interval": 1,
     "scale.count": 7,
     "scale.step": 1.07,
-    "scale.penalty": 0.994,
     "scale.edges": 0.0,
     "scale.aspect": 0.0,
     "scale.rotation": 0.0,
@@ -118,7 +117,6 @@ _CHANGES: dict[str, Changes] = {
         "constraint.temporal_weight": 3.5,
         "colour.weight": 0.33,
         "colour.inner": 0.68,
-        "scale.interval": 20,
         "loss.search_cells": 30,
     },
     "robust": {

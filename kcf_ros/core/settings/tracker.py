@@ -144,7 +144,7 @@ class ScaleConfig(Group):
         (3, 65),
     )
     step: float = setting(1.04, "Ratio between neighbouring scales.", (1.001, 1.5))
-    penalty: float = setting(0.988, "Factor on the pool's peaks for each step of change.", (0.5, 1))
+    penalty: float = setting(0.994, "Factor on the pool's peaks for each step of change.", (0.5, 1))
     interval: int = setting(10, "Estimate the size on every n-th frame at 30 fps.", (1, 100))
     reuse_sample: bool = setting(
         True, "Cut the pool from the search sample, not the frame. Too blurry for fine steps."

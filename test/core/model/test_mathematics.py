@@ -14,7 +14,7 @@ from kcf_ros.core.model.constrained import ConstrainedFilter
 from kcf_ros.core.model.features import Features, enhance, extract
 from kcf_ros.core.model.filters import KernelFilter, LinearFilter
 from kcf_ros.core.model.mean_shift import MeanShift
-from kcf_ros.core.model.response import find_peak, peak_to_energy, peak_to_sidelobe
+from kcf_ros.core.model.response import find_peak, peak_to_sidelobe
 from kcf_ros.core.model.scale import ScaleFilter, ScalePool
 from kcf_ros.core.model.window import Window
 from kcf_ros.core.settings.tracker import (
@@ -320,7 +320,7 @@ def test_peak_is_found_between_samples():
     assert find_peak(np.zeros((9, 9), np.float32)) == (0, 0)
 
 
-def test_psr_wraps_around_the_border_and_apce_is_its_formula():
+def test_psr_wraps_around_the_border():
     values = np.random.default_rng(0).normal(0, 0.02, (24, 24)).astype(np.float32)
     values[11:14, 11:14], values[12, 12] = 0.6, 1
     sidelobe = np.ones(values.shape, bool)
@@ -328,7 +328,3 @@ def test_psr_wraps_around_the_border_and_apce_is_its_formula():
     expected = (1 - values[sidelobe].mean()) / values[sidelobe].std()
     for moved in (values, np.roll(values, (12, 11), (0, 1))):
         assert peak_to_sidelobe(moved) == pytest.approx(expected, rel=1e-3)
-    heights = values - values.min()
-    assert peak_to_energy(values) == pytest.approx(
-        heights.max() ** 2 / (heights**2).mean(), rel=1e-4
-    )
