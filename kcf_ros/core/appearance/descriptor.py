@@ -67,7 +67,10 @@ class Grid:
         down, across = (np.sqrt(hann(count)) / np.sqrt(hann(count)).sum() for count in self._box)
         self._weights = np.outer(down, across)
         self._roots = np.sqrt(self._weights)
-        self._mean_down, self._mean_across = _sliding(down, places[0]), _sliding(across, places[1]).T
+        self._mean_down, self._mean_across = (
+            _sliding(down, places[0]),
+            _sliding(across, places[1]).T,
+        )
         self._kernel = fourier(*self._around, (rows, columns))
         self._places = fourier(*self._around, places)
         x, y = np.meshgrid(centred(places[1]) / columns, centred(places[0]) / rows)

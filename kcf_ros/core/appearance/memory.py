@@ -60,7 +60,10 @@ class Memory:
         self._recent = deque([self._first] * (_LAGS[-1] + 1))
         self._older = Identity([self._first.descriptor.stripes])
         distances = abs(grid.offsets).max(axis=1)
-        self._on, self._beside = np.flatnonzero(distances <= _ON), np.flatnonzero(distances > _BESIDE)
+        self._on, self._beside = (
+            np.flatnonzero(distances <= _ON),
+            np.flatnonzero(distances > _BESIDE),
+        )
         self._refresh(now)
 
     def offer(self, frame: Frame, box: Box, recall: Recall, now: float) -> bool:

@@ -17,7 +17,9 @@ class Tile:
     def __init__(self, frame: Frame, middle: Box, rows: int, columns: int) -> None:
         self.middle, self._angle, network = middle, frame.angle, load_network()
         self.region = middle.resized(columns / BOX_CELLS, rows / BOX_CELLS)
-        pixels = normalised(frame.sample(self.region, columns * CELL, rows * CELL), frame.light.level)
+        pixels = normalised(
+            frame.sample(self.region, columns * CELL, rows * CELL), frame.light.level
+        )
         self.descriptors = network.describe(network.features(pixels[None]))
 
     def propose(self, templates: Template, count: int) -> list[tuple[Box, float]]:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import cv2
 import numpy as np
 
+from kcf_ros.core.imaging.colours import shrink
 from kcf_ros.core.imaging.fourier import blend, centred
 from kcf_ros.core.imaging.frame import is_grey
-from kcf_ros.core.imaging.colours import shrink
 from kcf_ros.core.model.window import Window
 from kcf_ros.core.settings.tracker import ColourConfig
 

@@ -11,10 +11,10 @@ import numpy as np
 
 from kcf_ros.core.clock import Schedule
 from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.imaging.colours import shrink
 from kcf_ros.core.imaging.frame import Frame, resample
 from kcf_ros.core.model.colour import ColourModel
 from kcf_ros.core.model.cues import Shift, Template, make_cues
-from kcf_ros.core.imaging.colours import shrink
 from kcf_ros.core.model.mean_shift import MeanShift
 from kcf_ros.core.model.regions import Regions
 from kcf_ros.core.model.response import find_peak
@@ -99,7 +99,9 @@ class Model:
             sample, patch, template = location.sample, location.sample.patch, self._cues[0]
             assert isinstance(template, Template)
             if self._config.scale.reuse_sample and factor_x == factor_y and not turn:
-                return float(template.respond(template.zoomed(sample.descriptions[0], factor_x)).max())
+                return float(
+                    template.respond(template.zoomed(sample.descriptions[0], factor_x)).max()
+                )
             if self._config.scale.reuse_sample:
                 rows, columns = patch.shape[:2]
                 region = Box(0, 0, columns, rows).resized(factor_x, factor_y)

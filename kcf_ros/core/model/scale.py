@@ -26,9 +26,9 @@ _TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging li
 _TURNING = 0.5  # steps from which a turn is measured again in the next round
 _ROUNDS_OF_A_LAP = 3  # sizes that are measured for each turn or aspect, which cost far more
 _TURN_STEP = 3.5  # radians in a step of the turn, over the logarithm of a step of the size
-_CLEAR_RISE = 1.02  # factor by which the peak must rise with each of them
+_CLEAR_RISE = 1.01  # factor by which the peak must rise with each of them
 _CHANGING = 1.5  # steps from which the next frame is measured too
-_STILL_CHANGING = 0.4  # and from which that goes on
+_ZOOMING = 0.75  # the same for the running mean of the size's steps
 _MOST_EXTRA_STEPS = 4  # by which a pool grows at one end
 
 # The filter's peak if the target had these factors on its width and height, and this turn.
@@ -96,12 +96,12 @@ class ScalePool:
         aspect = 0.0 if config.edges else config.aspect
         self._size, *others = _axes(dataclasses.replace(config, aspect=aspect))
         self._others = [axis for axis in others if axis != self._size]
-        self._round, self._is_turning, self._is_zooming = 0, False, False
+        self._round, self._is_turning, self._trend = 0, False, 0.0
 
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
         steps = self._search(self._size, peak_at)
-        self._is_zooming = abs(steps) >= (_STILL_CHANGING if self._is_zooming else _CHANGING)
-        fit = self._size.apply(box, steps, self._is_zooming)
+        self._trend = (self._trend + steps) / 2
+        fit = self._size.apply(box, steps, abs(self._trend) >= _ZOOMING)
         self._round += not self._is_turning
         lap, wait = divmod(self._round, _ROUNDS_OF_A_LAP)
         if wait or not self._others:

@@ -58,6 +58,7 @@ class ResponseFeatures(NamedTuple):
 class Situation(NamedTuple):
     nearness: float  # to where the target is expected
     recency: float  # of its last sighting
+    same_size: float
     shown: float  # the share of the box in the image
     youth: float  # of the track, whose baseline and memory have had no time to go wrong
 
@@ -101,7 +102,13 @@ class Confidence:
         self._started_at = now
 
     def assess(
-        self, step: Step, box: Box, location: Location, recall: Recall, check: Check, is_search: bool = False
+        self,
+        step: Step,
+        box: Box,
+        location: Location,
+        recall: Recall,
+        check: Check,
+        is_search: bool = False,
     ) -> Assessment:
         psr, bounds = peak_to_sidelobe(location.correlation), step.frame.bounds
         measures = location.peak, psr, location.contrast
@@ -111,6 +118,7 @@ class Confidence:
         situation = Situation(
             nearness=-math.log1p(step.motion.farness(box, step.now)),
             recency=-math.log(min(max(step.now - step.motion.seen_at, _UNSEEN[0]), _UNSEEN[1])),
+            same_size=-abs(math.log(box.side / step.motion.box.side)),
             shown=box.intersection(bounds).area / min(box.area, bounds.area),
             youth=math.exp((self._started_at - step.motion.seen_at) / _YOUTH),
         )

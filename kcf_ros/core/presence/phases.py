@@ -52,7 +52,9 @@ class Doubt:
         is_slow = step.now - self._likely_at > _PATIENCE
         interval = _SLOW_SEARCH_INTERVAL if is_slow else _SEARCH_INTERVAL
         is_early = step.now - self._searched_at < interval
-        return self.phase is Phase.SEARCHING and step.loss.enabled and is_early and not self._waiting
+        return (
+            self.phase is Phase.SEARCHING and step.loss.enabled and is_early and not self._waiting
+        )
 
     def places(self, step: Step, period: float) -> list[Box]:
         """The boxes to examine on this frame."""
