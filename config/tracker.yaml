@@ -102,7 +102,7 @@
     # window.elongation: 0.65
 
     ## Side of the template in cells. More is finer and slower. (9 to 128)
-    # window.cells: 21
+    # window.cells: 17
 
     ## Side of a cell in template pixels. (1 to 8)
     # window.cell_size: 4
@@ -144,7 +144,7 @@
     # filter.kind: kernel
 
     ## Weight of each new sample. More adapts faster and drifts sooner. (0 to 1)
-    # filter.learning_rate: 0.04
+    # filter.learning_rate: 0.025
 
     ## Ridge penalty of the closed forms. (1e-08 to 100)
     # filter.regularisation: 0.001
@@ -225,28 +225,31 @@
 
     ## `pool` tries the filter at each scale, `filter` runs a 1-D filter over the pool, and
     ## `mean_shift` fits an ellipse to the target's colours. (none, pool, filter, mean_shift)
-    # scale.kind: filter
+    # scale.kind: pool
 
     ## Scales in the pool; odd. They span at most tenfold, and `filter` takes 5 or more. (3 to 65)
-    # scale.count: 7
+    # scale.count: 3
 
     ## Ratio between neighbouring scales. (1.001 to 1.5)
-    # scale.step: 1.07
+    # scale.step: 1.04
 
     ## Factor on the pool's peaks for each step of change. (0.5 to 1)
     # scale.penalty: 0.994
 
     ## Estimate the size on every n-th frame at 30 fps. (1 to 100)
-    # scale.interval: 3
+    # scale.interval: 10
 
     ## Cut the pool from the search sample, not the frame. Too blurry for fine steps.
     # scale.reuse_sample: true
 
     ## Share of a measured change of aspect ratio that is applied; 0 is off. (0 to 1)
-    # scale.aspect: 0.5
+    # scale.aspect: 1.0
 
-    ## The same for a turn in the image, with `filter`. (0 to 1)
+    ## The same for a turn in the image. (0 to 1)
     # scale.rotation: 1.0
+
+    ## Factor on the network's correction of the box's edges; 0 is off. (0 to 1)
+    # scale.edges: 1.0
 
     ## Weight of each new sample in the 1-D filter. (0 to 1)
     # scale.learning_rate: 0.025
@@ -264,7 +267,7 @@
     # loss.enabled: true
 
     ## A frame is poor below this confidence: learning pauses and the state is UNCERTAIN. (0 to 1)
-    # loss.min_confidence: 0.63
+    # loss.min_confidence: 0.5
 
     ## A frame is poor below this PSR too, whatever else. (0 to 1000)
     # loss.min_psr: 0.0
@@ -276,5 +279,5 @@
     ## 1)
     # loss.resume_confidence: 0.64
 
-    ## Side of the tile searched on each lost frame; the target is 7. 0 is off. (0 to 128)
-    # loss.search_cells: 44
+    ## Side of the tile searched on each lost frame; the target is 8. 0 is off. (0 to 128)
+    # loss.search_cells: 36

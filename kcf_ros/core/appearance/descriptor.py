@@ -1,4 +1,4 @@
-"""Hand-made descriptors of a box and of its surroundings, for a third of the network's cost."""
+"""Hand-made descriptors of a box and of its surroundings, which cost less than the network's."""
 
 from __future__ import annotations
 

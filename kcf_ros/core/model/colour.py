@@ -75,9 +75,9 @@ class ColourModel:
         return cv2.dilate((cells > 0.5).view(np.uint8), np.ones((3, 3), np.uint8))
 
     def learn(
-        self, patch: np.ndarray, bins: np.ndarray, /, shift: tuple[float, float], dose: float
+        self, patch: np.ndarray, bins: np.ndarray, /, shift: tuple[float, float], rate_scale: float
     ) -> None:
-        config, rate = self._config, self._config.learning_rate * dose
+        config, rate = self._config, self._config.learning_rate * rate_scale
         x, y = shift[0] * self._window.density, shift[1] * self._window.density
         inner, ring = self._count(patch, bins, x, y)
         self._foreground = blend(self._foreground, inner / max(inner.sum(), 1), rate)

@@ -53,10 +53,10 @@ class ConstrainedFilter:
         mask = self._box * foreground[top : top + rows, left : left + columns][::-1, ::-1]
         self._mask = mask if mask.sum() > 0.2 * self._box.sum() else self._box
 
-    def learn(self, sample_f: np.ndarray, rate: float, dose: float = 1.0) -> None:
+    def learn(self, sample_f: np.ndarray, rate: float, rate_scale: float = 1.0) -> None:
         config = self._config
         self._sample_f = sample_f = (
-            blend(self._sample_f, sample_f, rate * dose) if rate < 1 else sample_f
+            blend(self._sample_f, sample_f, rate * rate_scale) if rate < 1 else sample_f
         )
         conjugate_f = sample_f.conj()
         power = (sample_f * conjugate_f).sum(axis=0).real
@@ -64,7 +64,7 @@ class ConstrainedFilter:
         first = previous_f is None
         if previous_f is None:
             previous_f = np.zeros_like(sample_f)
-        temporal = 0.0 if first else config.temporal_weight / max(dose, 0.05)
+        temporal = 0.0 if first else config.temporal_weight / max(rate_scale, 0.05)
         anchor_f = previous_f * temporal
         masked_f, multiplier_f, penalty = previous_f, None, config.penalty
         # Later updates start from the last filter; the first has further to go.

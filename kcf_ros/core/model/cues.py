@@ -30,9 +30,9 @@ class Cue(Protocol):
     def respond(self, description: np.ndarray, /) -> np.ndarray: ...
 
     def learn(
-        self, patch: np.ndarray, description: np.ndarray, /, shift: Shift, dose: float
+        self, patch: np.ndarray, description: np.ndarray, /, shift: Shift, rate_scale: float
     ) -> None:
-        """Learn a window whose target is off the middle. `dose` multiplies the learning rate."""
+        """Learn a window whose target is off the middle. `rate_scale` multiplies the learning rate."""
 
 
 class Template:
@@ -67,9 +67,13 @@ class Template:
         zoomed_f *= (window.fourier.energy(zoomed_f) + 1e-6) ** -0.5
         return zoomed_f
 
-    def learn(self, patch: np.ndarray, description: np.ndarray, shift: Shift, dose: float) -> None:
-        self._filter.learn(self._window.fourier.recentre(description, *shift), self._rate, dose)
-        self._features.learn(patch, dose)
+    def learn(
+        self, patch: np.ndarray, description: np.ndarray, shift: Shift, rate_scale: float
+    ) -> None:
+        self._filter.learn(
+            self._window.fourier.recentre(description, *shift), self._rate, rate_scale
+        )
+        self._features.learn(patch, rate_scale)
 
     def warm_up(self, patch: np.ndarray, rate: float) -> None:
         """Learn a variant of the first patch."""

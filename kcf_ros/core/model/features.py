@@ -84,11 +84,11 @@ class Features:
         channels *= 1 / math.sqrt(float(np.vdot(channels, channels)) + 1e-6)
         return self._window.fourier.forward(channels.reshape(-1, *self._window.taper.shape))
 
-    def learn(self, patch: np.ndarray, dose: float = 1.0) -> None:
+    def learn(self, patch: np.ndarray, rate_scale: float = 1.0) -> None:
         if self._basis is None or not self._config.compression_rate:
             return
         self._covariance = blend(
-            self._covariance, self._covariance_of(patch), self._config.compression_rate * dose
+            self._covariance, self._covariance_of(patch), self._config.compression_rate * rate_scale
         )
         # One step of subspace iteration. Its polar factor turns the basis as little as it can,
         # so the filter learnt on the old one stays valid.

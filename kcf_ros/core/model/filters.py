@@ -16,7 +16,7 @@ from kcf_ros.core.settings.tracker import KernelConfig
 
 
 class Filter(Protocol):
-    def learn(self, sample_f: np.ndarray, rate: float, dose: float = 1.0) -> None: ...
+    def learn(self, sample_f: np.ndarray, rate: float, rate_scale: float = 1.0) -> None: ...
 
     def respond(self, sample_f: np.ndarray) -> np.ndarray: ...
 
@@ -30,8 +30,8 @@ class LinearFilter:
         self._template_f: np.ndarray | None = None
         self._power: np.ndarray | None = None
 
-    def learn(self, sample_f: np.ndarray, rate: float, dose: float = 1.0) -> None:
-        rate *= dose
+    def learn(self, sample_f: np.ndarray, rate: float, rate_scale: float = 1.0) -> None:
+        rate *= rate_scale
         self._template_f = blend(self._template_f, sample_f.conj(), rate)
         self._power = blend(self._power, power(sample_f), rate)
         self._gain_f = self._label_f / (self._power + self._regularisation)
@@ -54,8 +54,8 @@ class KernelFilter:
         self._numerator_f: np.ndarray | None = None
         self._denominator: np.ndarray | None = None
 
-    def learn(self, sample_f: np.ndarray, rate: float, dose: float = 1.0) -> None:
-        rate *= dose
+    def learn(self, sample_f: np.ndarray, rate: float, rate_scale: float = 1.0) -> None:
+        rate *= rate_scale
         conjugate_f = sample_f.conj()
         kernel = self.correlate(conjugate_f, self._fourier.energy(sample_f), sample_f).real
         kernel = np.maximum(kernel, 0)  # rounding may leave it just below, and cancel the ridge

@@ -30,7 +30,7 @@ class MeanShift:
         self._first_share = self._step(bins, 0, 0, 1)[3]
         self._previous = bins
 
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, rate_scale: float) -> Fit:
         bins = self._sample(frame, box)
         x, y, scale = self._converge(bins, 1.0)
         factor = 1 + _SMOOTHING * (scale - 1)

@@ -55,7 +55,7 @@ class Location(NamedTuple):
 
 
 class Model:
-    """What is known of the target's looks, and the means to find it nearby."""
+    """What is known of the target's appearance, and the means to find it nearby."""
 
     def __init__(self, config: TrackerConfig, frame: Frame, box: Box) -> None:
         self._config = config
@@ -89,8 +89,8 @@ class Model:
     def rescale(self, frame: Frame, location: Location, seconds: float) -> Fit:
         """The located box at the target's present size, `seconds` after the frame before."""
         self.is_new = self._has_changed(location.sample)  # for `learn` too, which follows
-        self._rescaling, dose = self._rescaling.after(seconds)
-        if not dose:
+        self._rescaling, rate_scale = self._rescaling.after(seconds)
+        if not rate_scale:
             return Fit(location.box)
 
         def peak_at(factor_x: float, factor_y: float, turn: float) -> float:
@@ -112,7 +112,7 @@ class Model:
                 )
             return float(template.respond(template.describe(patch)).max())
 
-        fit = self._scale.estimate(frame, location.box, peak_at, dose * self.is_new)
+        fit = self._scale.estimate(frame, location.box, peak_at, rate_scale * self.is_new)
         if fit.is_changing:
             self._rescaling = self._rescaling.hurried()
         return fit if self.allows(frame, location.box, fit.box) else Fit(location.box)
@@ -127,14 +127,14 @@ class Model:
     def learn(
         self, frame: Frame, location: Location, box: Box, seconds: float, belief: float
     ) -> None:
-        self._learning, dose = self._learning.after(seconds)
-        if not (dose and belief and self.is_new):
+        self._learning, rate_scale = self._learning.after(seconds)
+        if not (rate_scale and belief and self.is_new):
             return
         self._learnt = location.sample
         if self._config.filter.reuse_sample and box.iou(location.box) > _REUSABLE:
-            self._train(location.sample, location.shift, dose * belief)
+            self._train(location.sample, location.shift, rate_scale * belief)
         else:
-            self._train(self._sample(frame, box), (0.0, 0.0), dose * belief)
+            self._train(self._sample(frame, box), (0.0, 0.0), rate_scale * belief)
 
     def _sample(self, frame: Frame, box: Box) -> Sample:
         patch = self.window.sample(frame, box)
@@ -162,16 +162,16 @@ class Model:
         new, old = (_shading(each.patch[self.window.middle]) for each in (sample, self._learnt))
         return float(new @ old) < 1 - _NOVELTY
 
-    def _train(self, sample: Sample, shift: Shift, dose: float) -> None:
+    def _train(self, sample: Sample, shift: Shift, rate_scale: float) -> None:
         *first, last = self._cues
         if isinstance(last, Regions) and last.is_covered(sample.descriptions[-1], shift):
             return
-        last.learn(sample.patch, sample.descriptions[-1], shift, dose)
+        last.learn(sample.patch, sample.descriptions[-1], shift, rate_scale)
         for cue, description in zip(first, sample.descriptions, strict=False):
             if self._config.segments:
                 assert isinstance(cue, Template) and isinstance(last, ColourModel)
                 cue.restrict(last.segment(sample.descriptions[-1]), shift)
-            cue.learn(sample.patch, description, shift, dose)
+            cue.learn(sample.patch, description, shift, rate_scale)
 
 
 def _make_scale(config: TrackerConfig, frame: Frame, box: Box) -> Scale:

@@ -29,10 +29,10 @@ class Regions(ColourModel):
         return self._mass > 0 and self._mass_in(bins, shift) < _LEAST_MASS * self._mass
 
     def learn(
-        self, patch: np.ndarray, bins: np.ndarray, /, shift: tuple[float, float], dose: float
+        self, patch: np.ndarray, bins: np.ndarray, /, shift: tuple[float, float], rate_scale: float
     ) -> None:
-        super().learn(patch, bins, shift, dose)
-        rate = min(self._config.learning_rate * dose, 1) if self._mass else 1.0
+        super().learn(patch, bins, shift, rate_scale)
+        rate = min(self._config.learning_rate * rate_scale, 1) if self._mass else 1.0
         self._mass += (self._mass_in(bins, shift) - self._mass) * rate
 
     def _count(

@@ -42,8 +42,8 @@ class Fit(NamedTuple):
 
 
 class Scale(Protocol):
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
-        """Fit the box to the target, and learn at `dose` times the usual rate."""
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, rate_scale: float) -> Fit:
+        """Fit the box to the target, and learn at `rate_scale` times the usual rate."""
 
 
 class Axis(NamedTuple):
@@ -83,7 +83,7 @@ def _without_noise(steps: float) -> float:
 
 
 class FixedScale:
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, rate_scale: float) -> Fit:
         return Fit(box)
 
 
@@ -98,7 +98,7 @@ class ScalePool:
         self._others = [axis for axis in others if axis != self._size]
         self._round, self._is_turning, self._trend = 0, False, 0.0
 
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, rate_scale: float) -> Fit:
         steps = self._search(self._size, peak_at)
         self._trend = (self._trend + steps) / 2
         fit = self._size.apply(box, steps, abs(self._trend) >= _ZOOMING)
@@ -166,13 +166,13 @@ class ScaleFilter:
             learner.learn(self._transform(crops), 1.0)
         self._template = _unit(crops)[count // 2]
 
-    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, dose: float) -> Fit:
+    def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, rate_scale: float) -> Fit:
         axis = self._axes[self._round % len(self._axes)]
         crops = self._describe(frame, box, axis)
         sample_f, units, half = self._transform(crops), _unit(crops), len(crops) // 2
         steps = find_peak(self._fine.inverse(self._filters[axis].respond(sample_f)))[0]
         # A late estimate stands for several, or a slow change would outrun the box.
-        steps *= min(axis.gain * max(dose, 1), 1) / self._DENSITY
+        steps *= min(axis.gain * max(rate_scale, 1), 1) / self._DENSITY
         if axis.turn:
             steps = _without_noise(steps)
         steps += _MOMENTUM * self._trends[axis]
@@ -185,12 +185,12 @@ class ScaleFilter:
         )
         steps = leap if is_leap else steps
         self._trends = {**self._trends, axis: 0.0 if is_leap else steps}
-        if dose:
+        if rate_scale:
             rate, learner = self._config.learning_rate, copy.copy(self._filters[axis])
-            learner.learn(self._fourier.recentre(sample_f, steps, 0), rate, dose)
+            learner.learn(self._fourier.recentre(sample_f, steps, 0), rate, rate_scale)
             self._filters = {**self._filters, axis: learner}  # a snapshot may share the old ones
             nearest = units[half + min(max(round(steps), -half), half)]
-            self._template = blend(self._template, nearest, 2 * rate * dose)
+            self._template = blend(self._template, nearest, 2 * rate * rate_scale)
         self._round += not is_leap
         return axis.apply(box, steps, is_leap)
 

@@ -1,5 +1,6 @@
 """Is the target there?
 
-`confidence` turns the filter's response and the network's check into a chance. A poor frame opens
-a doubt, whose `phases` lead to a recovery or to a loss. Meanwhile `search` proposes where to look.
+The `assessor` gathers the evidence on a box, and `confidence` turns it into a chance by the fitted
+`weights`. A poor frame opens a doubt, whose `phases` lead to a recovery or to a loss. Meanwhile
+`search` proposes where to look.
 """

@@ -31,11 +31,10 @@ class Assessor:
     def assess(self, step: Step, location: Location) -> Assessment:
         """Assess the box to which the filter has followed the target."""
         box, now = location.box, step.now
-        if last := self._last:
-            if now - last.check.time < _check_interval(last):
-                quick = self._confidence.assess(step, box, location, last.recall, last.check)
-                if quick.odds > last.odds - _ALARMING_FALL and step.passes(quick):
-                    return quick
+        if (last := self._last) and now - last.check.time < _check_interval(last):
+            quick = self._confidence.assess(step, box, location, last.recall, last.check)
+            if quick.odds > last.odds - _ALARMING_FALL and step.passes(quick):
+                return quick
         recall = self.memory.recall(step.frame, box)
         check = self.keyframes.check(step.frame, box, now)
         self._last = self._confidence.assess(step, box, location, recall, check)

@@ -1,1 +1,6 @@
-"""What can be set: fields, the tracker's and fusion's settings, and presets."""
+"""What can be set.
+
+`fields` gives a dataclass field its description and range, from which the ROS parameters and their
+reference page are made. `tracker` and `fusion` declare the settings, and `presets` names sets of
+values for the tracker's.
+"""

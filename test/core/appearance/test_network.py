@@ -7,7 +7,9 @@ import pytest
 from scipy.signal import correlate
 
 from kcf_ros import Box
+from kcf_ros.core.appearance.descriptor import Grid, Surroundings
 from kcf_ros.core.appearance.keyframes import Keyframes
+from kcf_ros.core.appearance.memory import Memory
 from kcf_ros.core.appearance.network import LAYERS, WEIGHTS_FILE, load_network
 from kcf_ros.core.appearance.spots import colour_spots
 from kcf_ros.core.appearance.stripes import MAX_VIEWS, Colours, Identity
@@ -54,27 +56,46 @@ def test_a_match_is_the_weighted_cosines_of_the_box_at_each_place():
     [HOME.moved(8, -7), HOME.resized(1.3, 1.3), HOME.resized(0.75, 1), HOME.resized(1, 1.35)],
 )
 def test_the_edges_take_away_half_of_a_boxs_error(wrong):
-    check = Keyframes(FRAME, HOME, 0).check(FRAME, wrong)
+    check = Keyframes(FRAME, HOME, 0).check(FRAME, wrong, 0)
     assert 1 - check.corrected(wrong, 0, 1, 1).iou(HOME) < (1 - wrong.iou(HOME)) / 2
 
 
 @pytest.mark.parametrize("angle", [-0.25, 0.25])
 def test_a_turn_is_measured(angle):
-    turn = Keyframes(FRAME, HOME, 0).check(FRAME.turned(angle), HOME).turn
+    turn = Keyframes(FRAME, HOME, 0).check(FRAME.turned(angle), HOME, 0).turn
     assert 0.4 < turn / -angle < 1.2
 
 
 def test_the_target_is_told_from_what_was_beside_it():
-    keyframes = Keyframes(Frame(scene(HOME, HOME.moved(60, 0), kinds=["face", "cat"])), HOME, 0)
-    own, cat = (keyframes.check(Frame(scene(HOME, kinds=[kind])), HOME) for kind in ("face", "cat"))
-    assert own.features.least_margin > 2 and cat.features.least_margin < -2
+    memory = Memory(Frame(scene(HOME, HOME.moved(60, 0), kinds=["face", "cat"])), HOME, 0)
+    own, cat = (
+        memory.recall(Frame(scene(HOME, kinds=[k])), HOME).features for k in ("face", "cat")
+    )
+    assert own.best_shape > 0.8 and -own.shape_not_beside < 0.5
+    assert cat.best_shape < 0.5 and -cat.shape_not_beside > 0.6
+
+
+def test_a_match_with_the_surroundings_is_that_of_the_box_at_each_place():
+    frame, box = Frame(scene(HOME, size=(640, 480))), Box(200, 150, 28 / 1.1, 28 / 1.1)
+    grid = Grid(box)
+    wanted, stack = (
+        grid.describe(frame, HOME),
+        Surroundings.stacked([grid.surroundings(frame, box)]),
+    )
+    (shapes,), _ = grid.match(stack, wanted)
+    for place in (70, 217, 300):
+        there = grid.describe(frame, box.moved(*(grid.offsets[place] * box.width)))
+        assert shapes[place] == pytest.approx(there.shape @ wanted.shape, abs=0.05)
 
 
 def test_a_covered_view_is_no_keyframe():
     keyframes = Keyframes(FRAME, HOME, 0)
     covered = Frame(scene(HOME, HOME.moved(14, 0).resized(1, 1.4), kinds=["face", "cup"]))
-    assert not keyframes.offer(covered, HOME, keyframes.check(covered, HOME), 1)
-    assert keyframes.offer(FRAME, HOME, keyframes.check(FRAME, HOME), 1)
+    first = keyframes.newest
+    keyframes.offer(keyframes.check(covered, HOME, 1))
+    assert keyframes.newest is first
+    keyframes.offer(check := keyframes.check(FRAME, HOME, 1))
+    assert keyframes.newest is check.view
 
 
 def test_a_proposal_lands_on_the_target():

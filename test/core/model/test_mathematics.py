@@ -11,6 +11,7 @@ from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.imaging.hog import fhog, hog9
 from kcf_ros.core.model.colour import BINS, ColourModel, colour_bins
 from kcf_ros.core.model.constrained import ConstrainedFilter
+from kcf_ros.core.model.cues import Template
 from kcf_ros.core.model.features import Features, enhance, extract
 from kcf_ros.core.model.filters import KernelFilter, LinearFilter
 from kcf_ros.core.model.mean_shift import MeanShift
@@ -328,3 +329,16 @@ def test_psr_wraps_around_the_border():
     expected = (1 - values[sidelobe].mean()) / values[sidelobe].std()
     for moved in (values, np.roll(values, (12, 11), (0, 1))):
         assert peak_to_sidelobe(moved) == pytest.approx(expected, rel=1e-3)
+
+
+@pytest.mark.parametrize("factor", [0.85, 1.15])
+def test_a_zoomed_description_is_near_that_of_a_zoomed_window(factor):
+    config, frame = preset_config("kcf"), Frame(scene(HOME))
+    window = Window(config.window, HOME)
+    patch, other = (window.sample(frame, box) for box in (HOME, HOME.resized(factor, factor)))
+    template = Template(config, window, patch)
+    own, direct = template.describe(patch), template.describe(other)
+    before, after = (
+        window.fourier.energy(each - direct) for each in (own, template.zoomed(own, factor))
+    )
+    assert after < before / 2
