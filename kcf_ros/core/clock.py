@@ -70,7 +70,7 @@ class Schedule(NamedTuple):
     waited: float = 0.0  # both in nominal frames
 
     def after(self, seconds: float) -> tuple[Schedule, float]:
-        """The schedule a frame later, and how many intervals that frame stands for; 0 if not due."""
+        """The schedule a frame later, and the intervals that this frame stands for, or 0."""
         frames = seconds * NOMINAL_RATE
         waited = self.waited + frames
         if waited + frames / 2 <= self.interval:  # the next frame will be nearer to the due time

@@ -108,7 +108,7 @@ class Grid:
         sums = self._places.inverse(sums_f.reshape(count, 3, rows, -1).view(np.complex64))
         own = _GROUPS[1:, _SHAPE_CHANNELS:] @ (weighted * box.colours).sum(axis=(1, 2))
         squares = sums[:, 1:] + stack.energies[:, 1:] + own[:, None, None]
-        squares[stack.is_grey != box.stripes.is_grey, 1] = 0  # Then only brightness compares.
+        squares[stack.is_grey | box.stripes.is_grey, 1] = 0  # Then only brightness compares.
         shape, distance = sums[:, 0] * stack.energies[:, 0], np.sqrt(abs(squares.sum(axis=1)))
         return shape.reshape(count, -1), distance.reshape(count, -1)
 

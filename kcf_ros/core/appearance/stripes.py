@@ -23,6 +23,8 @@ class Colours(NamedTuple):
 
     @classmethod
     def of_patches(cls, patches: np.ndarray, light: Light) -> list[Colours]:
+        if light.is_grey:  # Its faint tint is noise, and would pass for a hue in the dark.
+            patches = patches[..., 1:2].repeat(3, axis=-1)
         roots = np.sqrt(colour_histograms(patches, light.level)).reshape(len(patches), -1)
         return [cls(each, light.is_grey) for each in roots]
 

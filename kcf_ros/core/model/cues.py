@@ -32,7 +32,7 @@ class Cue(Protocol):
     def learn(
         self, patch: np.ndarray, description: np.ndarray, /, shift: Shift, rate_scale: float
     ) -> None:
-        """Learn a window whose target is off the middle. `rate_scale` multiplies the learning rate."""
+        """Learn a window whose target is off the middle. `rate_scale` multiplies the rate."""
 
 
 class Template:

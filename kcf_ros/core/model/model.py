@@ -153,7 +153,10 @@ class Model:
         box = window.move(sample.box, sample.angle, *shift)
         rows, columns = response.shape
         here = maps[-1].item((rows // 2 + round(y)) % rows, (columns // 2 + round(x)) % columns)
-        peak, contrast = maps[0].item(maps[0].argmax()), here - cv2.mean(maps[-1])[0]
+        peak, contrast = (
+            maps[0].item(maps[0].argmax()),
+            here - float(maps[-1].sum()) / response.size,
+        )
         return Location(box, sample, shift, response, maps[0], peak, contrast)
 
     def _has_changed(self, sample: Sample) -> bool:
