@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from kcf_ros import Box, Detection, Result, State
-from kcf_ros.core.fusion.lineup import Event
+from kcf_ros.core.fusion.events import Event
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.result import Target
 from kcf_ros.drawing import draw_targets

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from kcf_ros.core.fusion.lineup import Event
+from kcf_ros.core.fusion.events import Event
 from kcf_ros.text import printable
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from kcf_ros.core.fusion.detections import Detection, DetectorStatus
-from kcf_ros.core.fusion.lineup import Event
+from kcf_ros.core.fusion.events import Event
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
 from kcf_ros.core.geometry.camera import Camera
 from kcf_ros.core.geometry.following import Following

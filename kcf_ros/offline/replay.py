@@ -15,7 +15,7 @@ import numpy as np
 from tqdm import tqdm
 
 from kcf_ros.core.clock import NOMINAL_RATE
-from kcf_ros.core.fusion.lineup import Event
+from kcf_ros.core.fusion.events import Event
 from kcf_ros.core.geometry.locator import Fix
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.drawing import draw_answer

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.fusion.lineup import Event
+from kcf_ros.core.fusion.events import Event
 from kcf_ros.core.result import State
 from kcf_ros.core.settings.tracker import LossConfig
 from kcf_ros.drawing import STATE_COLOURS

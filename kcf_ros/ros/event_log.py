@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 
-from kcf_ros.core.fusion.lineup import Event
+from kcf_ros.core.fusion.events import Event
 from kcf_ros.messages.events import event_line
 
 # Each kind gets so many lines in so many seconds, so that corrections can't hide a loss.

@@ -135,7 +135,7 @@ def gather(sequences: list[Sequence], seed: int, **options: object) -> list[tupl
         return [*itertools.chain(*rows)]
 
 
-def regress(rows: np.ndarray) -> np.ndarray:
+def regress(rows: np.ndarray, ridge: float = _RIDGE) -> np.ndarray:
     """Logistic regression in which each second of footage counts equally."""
     features, labels = rows["features"][:, :-1], rows["is_right"]
     share = rows["seconds"] / rows["seconds"].sum()
@@ -146,8 +146,8 @@ def regress(rows: np.ndarray) -> np.ndarray:
         slopes, logits = values[:-1], scaled @ values[:-1] + values[-1]
         errors = share * (expit(logits) - labels)
         cost = share @ np.logaddexp(0, np.where(labels, -logits, logits))
-        gradient = np.r_[errors @ scaled + _RIDGE * slopes, errors.sum()]
-        return cost + _RIDGE / 2 * slopes @ slopes, gradient
+        gradient = np.r_[errors @ scaled + ridge * slopes, errors.sum()]
+        return cost + ridge / 2 * slopes @ slopes, gradient
 
     # No weight may be negative: with few sequences, it would be fitted to one of them.
     bounds = [(0, None)] * features.shape[1] + [(None, None)]

@@ -1,73 +1,130 @@
-"""Which detection belongs to which track. Pure functions: they change nothing."""
+"""The odds that a detection is a track's, and the best assignment. Nothing here changes a track."""
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.fusion.rules import RULES
-from kcf_ros.core.imaging.boxes import Box, overlaps
+from kcf_ros.core.fusion import weights
+from kcf_ros.core.fusion.descriptor import likenesses
+from kcf_ros.core.fusion.detections import Observation
+from kcf_ros.core.fusion.history import StampedFrame
+from kcf_ros.core.fusion.track import Track
+from kcf_ros.core.fusion.trajectory import extrapolated, innovation_spread
+from kcf_ros.core.imaging.boxes import overlaps
+
+_GATE = 6.0  # standard deviations beyond which a detection that doesn't overlap is no candidate
+_STRANGER = 1.0  # the likeness of an unknown rival, which there may always be
+_WIDEST_SPREAD = 1.5  # box sides; a wider gate says no less
 
 
-class Expectation(NamedTuple):
-    """What a track expects of a frame."""
+class Evidence(NamedTuple):
+    """On pairs, by row and column. Each feature is the higher, the likelier they are one object."""
 
-    boxes: tuple[Box, ...]  # by its motion and, if it has one that is sure, by its tracker
-    reach: float  # pixels
-    unseen: float  # seconds
-    rival: float  # the likeness that others reached while it was in view
-    class_id: str
+    features: dict[str, np.ndarray]  # They broadcast to the shape of `is_possible`.
+    is_possible: np.ndarray
+
+    def odds(self, model: Mapping[str, float]) -> np.ndarray:
+        """Their logarithm."""
+        total = sum(weight * self.features.get(name, 1.0) for name, weight in model.items())
+        return np.where(self.is_possible, total, -np.inf)
 
 
-def score(
-    track: Expectation,
-    boxes: np.ndarray,
-    likenesses: np.ndarray,
-    classes: Sequence[str],
-    trust: float = 1,
-) -> np.ndarray:
-    """For each box, the logarithm of the odds that it is the track and not something new.
+class Answer(NamedTuple):
+    """A detector's answer, as the tracks are compared with it."""
 
-    `trust` is above 1 if each likeness rests on several views.
-    """
-    expected = track.boxes[-1]
-    overlap = overlaps(np.array(track.boxes)[:, None], boxes).max(axis=0)
-    across, down = (boxes[:, :2] + boxes[:, 2:] / 2 - expected.centre).T
-    distance = np.hypot(across, down)
-    is_other = [bool(track.class_id and each) and each != track.class_id for each in classes]
-    excess = np.minimum(likenesses, RULES.top) - RULES.bar - RULES.rival * track.rival
-    return (
-        RULES.weight * (overlap * math.exp(-track.unseen) + trust * excess)
-        - RULES.far * np.log1p(distance / track.reach)
-        - RULES.stale * math.log1p(track.unseen)
-        - RULES.margin * (np.abs(np.log(boxes[:, 3] / expected.height)) + is_other)
+    stamped: StampedFrame
+    observations: Sequence[Observation]
+    camera: tuple[float, float]  # how far the scene has shifted since the first answer
+    likeness: np.ndarray  # by track and observation, of the track's mean
+
+
+def match_odds(tracks: Sequence[Track], answer: Answer) -> np.ndarray:
+    """For the first tracks of those that the answer was compared with."""
+    return match_evidence(tracks, answer).odds(weights.MATCH)
+
+
+def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
+    stamped, observations, (camera_x, camera_y), likeness = answer
+    rows = []
+    for track in tracks:
+        last = track.trajectory.detected
+        predicted = extrapolated(last, stamped.clock)
+        # An object either keeps its velocity in the image, or stands still in a scene that shifts.
+        still = last.box.moved(camera_x - track.camera[0], camera_y - track.camera[1])
+        tracked = track.tracked_box(stamped)
+        boxes = *predicted.box, *still, *(tracked or predicted.box)
+        rows.append((*boxes, innovation_spread(predicted), bool(tracked), track.descriptor.typical))
+    table = np.array(rows)[:, None]
+    expected = table[..., 0:4], table[..., 4:8], table[..., 8:12]
+    spread, is_tracked, typical = table[..., 12], table[..., 13], table[..., 14]
+    found = np.array([each.box for each in observations])
+    moving, standing, followed = (overlaps(boxes, found) for boxes in expected)
+    overlap = np.maximum(np.maximum(moving, standing), followed)
+    distance = np.minimum(*(distances(boxes, found) for boxes in expected[::2])) / spread
+    sides = np.sqrt(table[..., 2] * table[..., 3])
+    recent = likenesses(
+        [track.descriptor.recent for track in tracks], [each.colours for each in observations]
     )
+    own, lead = likeness[: len(tracks)], likeness_lead(likeness)[: len(tracks)]
+    best = np.maximum(own, recent)
+    features = {
+        "overlap": overlap,
+        "tracked_overlap": is_tracked * (followed - 0.5),
+        "nearness": -np.log1p(distance**2),
+        "narrow_gate": -np.log(np.minimum(spread / sides, _WIDEST_SPREAD)),
+        **shape_features(expected[2], found),
+        "same_class": same_class(tracks, [each.detection.class_id for each in observations]),
+        "likeness": own,
+        "recent_likeness": recent,
+        "fall_in_likeness": np.minimum(best - typical, 0),
+        "plain_unlikeness": np.minimum(best - typical + 0.6, 0),
+        "likeness_over_tracks": lead,
+        "likeness_under_tracks": np.minimum(lead, 0),
+        "likeness_over_detections": likeness_lead(best.T).T,
+        "overlap_over_tracks": overlap - best_other(overlap, 0),
+        "overlap_over_detections": overlap - best_other(overlap.T, 0).T,
+        "seen_last": np.array([[not track.reliability.is_missing] for track in tracks]),
+    }
+    return Evidence(features, (distance < _GATE) | (overlap > 0))
 
 
-def associate(scores: np.ndarray, careful: Collection[int]) -> tuple[dict[int, int], set[int]]:
-    """Each row's column in the best assignment, and those `careful` rows whose column is a guess.
-
-    It is a guess if the row would do nearly as well with another column, or the column with
-    another row. A row with no positive score gets none.
-    """
-    pairs, total = _assign(scores)
-    guesses = set()
-    for row in pairs.keys() & careful:
-        without = scores.copy()
-        without[row, pairs[row]] = 0
-        others, lesser = _assign(without)
-        if total - lesser < RULES.margin and not others.items() <= pairs.items():
-            guesses.add(row)
-    return pairs, guesses
-
-
-def _assign(scores: np.ndarray) -> tuple[dict[int, int], float]:
+def assign(odds: np.ndarray, least: float = 0.0) -> dict[int, int]:
+    """Each row's column in the best assignment of those pairs whose odds are above `least`."""
     # This import is slow and large, so it is left until a `MultiTracker` is made.
     from scipy.optimize import linear_sum_assignment
 
-    best = zip(*linear_sum_assignment(np.maximum(scores, 0), maximize=True), strict=True)
-    pairs = {int(row): int(column) for row, column in best if scores[row, column] > 0}
-    return pairs, sum(scores[pair] for pair in pairs.items())
+    best = zip(*linear_sum_assignment(np.maximum(odds - least, 0), maximize=True), strict=True)
+    return {int(row): int(column) for row, column in best if odds[row, column] > least}
+
+
+def best_other(scores: np.ndarray, floor: float) -> np.ndarray:
+    """For each entry, the highest of the others in its column, or `floor` if that is higher."""
+    if len(scores) < 2:
+        return np.full(scores.shape, float(floor))
+    second, first = np.maximum(np.partition(scores, -2, axis=0)[-2:], floor)
+    return np.where(scores >= first, second, first)
+
+
+def likeness_lead(likeness: np.ndarray) -> np.ndarray:
+    """By how much each row is more like a column than any other row is."""
+    return likeness - best_other(likeness, _STRANGER)
+
+
+def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Between the centres of two arrays of boxes that broadcast."""
+    gaps = first[..., :2] + first[..., 2:] / 2 - (second[..., :2] + second[..., 2:] / 2)
+    return np.hypot(gaps[..., 0], gaps[..., 1])
+
+
+def shape_features(first: np.ndarray, second: np.ndarray) -> dict[str, np.ndarray]:
+    changes = -np.abs(np.log(first[..., 2:]) - np.log(second[..., 2:]))
+    return {"same_width": changes[..., 0], "same_height": changes[..., 1]}
+
+
+def same_class(tracks: Sequence[Track], classes: Sequence[str]) -> np.ndarray:
+    """Minus one where both have a class and these differ, else zero."""
+    own, other = np.array([track.class_id for track in tracks])[:, None], np.array(classes)
+    return -1.0 * ((own != other) & (own != "") & (other != ""))

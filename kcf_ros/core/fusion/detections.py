@@ -4,17 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 import enum
+import itertools
 from collections import deque
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.fusion.rules import RULES
+from kcf_ros.core.appearance.stripes import Colours
 from kcf_ros.core.imaging.boxes import Box, overlaps
 from kcf_ros.core.scalars import to_label, to_number
 from kcf_ros.core.settings.fusion import DetectorConfig
 
 MAX_DETECTIONS = 1000
+MAX_MATCHED = 120  # detections of one answer, in the order of preference
+_REPEAT_IOU = 0.74  # from which two detections are of one object
+_OTHER_CLASS_IOU = 0.55  # the same for two classes, which a detector doesn't thin out itself
 _MIN_SILENCE = 2.0  # seconds without an answer that any detector is allowed
 _SILENT_INTERVALS = 2  # of its own, which a slower detector is allowed
 _MAX_INTERVAL = 30.0  # seconds; a longer wait is an outage, and never a detector's rhythm
@@ -64,6 +69,25 @@ class Detection:
             object.__setattr__(self, name, "" if label is None else to_label(label, name))
 
 
+class Shape(enum.Enum):
+    """Of a detection, beside the track that it seems to belong to."""
+
+    WHOLE = enum.auto()
+    CUT = enum.auto()  # It holds only a part of the object, so it gives no size.
+    CHANGED = enum.auto()  # The track's box is out of date, or held only a part.
+
+
+class Observation(NamedTuple):
+    """A detection with all that is computed of it. Its own boxes are in reference pixels."""
+
+    detection: Detection
+    box: Box  # to be matched, so in its track's shape
+    measured: Box  # the whole object's
+    colours: Colours
+    clear: float = 1.0  # the share of it that no other detection overlaps
+    shape: Shape = Shape.WHOLE
+
+
 def check_detection_count(count: int) -> None:
     if count > MAX_DETECTIONS:
         raise ValueError(f"{count} detections in one message; the limit is {MAX_DETECTIONS}")
@@ -83,21 +107,41 @@ def select(detections: Iterable[Detection], config: DetectorConfig, bounds: Box)
         if detection.score >= config.min_score:
             shown = _in_frame(detection.box, config, bounds).intersection(bounds)
             if min(shown.width, shown.height) >= 2:
-                kept.append(dataclasses.replace(detection, box=shown))
-    # Some detectors give one thing two boxes, such as a car's and a truck's.
-    kept.sort(key=lambda detection: -detection.score)
-    boxes = np.array([detection.box for detection in kept]).reshape(-1, 4)
-    is_repeat = np.tril(overlaps(boxes[:, None], boxes) > 1 - RULES.slack, -1).any(axis=1)
-    kept = [*map(kept.__getitem__, np.flatnonzero(~is_repeat).tolist())]
+                is_same = shown == detection.box
+                kept.append(detection if is_same else dataclasses.replace(detection, box=shown))
     order = {
         "score": lambda detection: -detection.score,
         "size": lambda detection: -detection.box.area,
         "centre": lambda detection: detection.box.distance(bounds),
     }
-    return sorted(kept, key=lambda each: (not is_wanted(each, config), order[config.prefer](each)))
+    kept.sort(key=lambda each: (not is_wanted(each, config), order[config.prefer](each)))
+    return _without_repeats(kept[:MAX_MATCHED], config) + kept[MAX_MATCHED:]
+
+
+def detector_view(config: DetectorConfig, bounds: Box) -> Box:
+    """The part of the frame that the detector sees."""
+    if not config.crop:
+        return bounds
+    image = Box(0, 0, config.width or bounds.width, config.height or bounds.height)
+    return _in_frame(image, config, bounds).intersection(bounds)
+
+
+def _without_repeats(detections: list[Detection], config: DetectorConfig) -> list[Detection]:
+    """Of several boxes on one object, such as a car's and a truck's, keep the wanted and surest."""
+    if len(detections) < 2:
+        return detections
+    boxes = np.array([each.box for each in detections])
+    classes = np.array([each.class_id for each in detections])
+    limits = np.where(classes[:, None] == classes, _REPEAT_IOU, _OTHER_CLASS_IOU)
+    keys = [(not is_wanted(each, config), -each.score) for each in detections]
+    ranks = np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
+    is_repeat = ((overlaps(boxes[:, None], boxes) > limits) & (ranks[:, None] > ranks)).any(axis=1)
+    return [*itertools.compress(detections, ~is_repeat)]
 
 
 def _in_frame(box: Box, config: DetectorConfig, bounds: Box) -> Box:
+    if not (config.width or config.height):
+        return box
     width, height = config.width or bounds.width, config.height or bounds.height
     zoom_x, zoom_y = bounds.width / width, bounds.height / height
     if config.letterbox:

@@ -36,12 +36,29 @@ class _CoarseFrame(Frame):
         return resample(self._image, region, columns, rows, self.angle, self._zoom)
 
 
-class Moment(NamedTuple):
+class StampedFrame(NamedTuple):
     number: int  # counts every frame
     stamp: float
     clock: float  # seconds of footage
     frame: Frame
     tick: Tick
+    # From its pixels to the reference pixels, which are the first frame's. Tracks use those, so
+    # that a change of resolution leaves them alone.
+    zoom: tuple[float, float]
+
+    @property
+    def bounds(self) -> Box:
+        """In reference pixels."""
+        return self.to_reference(self.frame.bounds)
+
+    def to_reference(self, box: Box) -> Box:
+        return box.zoomed(*self.zoom)
+
+    def to_pixels(self, box: Box) -> Box:
+        return box.zoomed(1 / self.zoom[0], 1 / self.zoom[1])
+
+    def velocity_in_pixels(self, velocity: tuple[float, float]) -> tuple[float, float]:
+        return velocity[0] / self.zoom[0], velocity[1] / self.zoom[1]
 
 
 class History:
@@ -56,13 +73,14 @@ class History:
         self.bytes = 0
         self._clock = Clock()
         self._count = 0
+        self._reference: Box | None = None
         self._first_fresh = 0  # the number of the first frame since the last interruption
-        self._moments: dict[float, Moment] = {}  # by stamp
+        self._frames: dict[float, StampedFrame] = {}  # by stamp
         self._whole: deque[tuple[int, float]] = deque(maxlen=MAX_FRAMES)  # by number and stamp
         self._delays: deque[tuple[float, float]] = deque(maxlen=100)  # with the clock then
 
     def __len__(self) -> int:
-        return len(self._moments)
+        return len(self._frames)
 
     @property
     def clock(self) -> float:
@@ -74,18 +92,22 @@ class History:
         return self._clock.period
 
     @property
-    def oldest(self) -> Moment:
-        return next(iter(self._moments.values()))
+    def oldest(self) -> StampedFrame:
+        return next(iter(self._frames.values()))
 
     @property
-    def newest(self) -> Moment:
-        return next(reversed(self._moments.values()))
+    def newest(self) -> StampedFrame:
+        return next(reversed(self._frames.values()))
 
     def add(self, frame: Frame, stamp: float) -> None:
         self._clock.tick(stamp)
-        if stamp in self._moments:  # no detection could name the older frame
+        if stamp in self._frames:  # no detection could name the older frame
             self._drop(stamp)
-        self._moments[stamp] = Moment(self._count, stamp, self.clock, frame, self._clock.latest)
+        self._reference = reference = self._reference or frame.bounds
+        zoom = reference.width / frame.width, reference.height / frame.height
+        self._frames[stamp] = StampedFrame(
+            self._count, stamp, self.clock, frame, self._clock.latest, zoom
+        )
         if frame.nbytes > _SMALL_BYTES:
             self._whole.append((self._count, stamp))
         self._count += 1
@@ -100,9 +122,9 @@ class History:
         ):
             self._drop(self.oldest.stamp)
 
-    def note_delay(self, moment: Moment) -> None:
+    def note_delay(self, stamped: StampedFrame) -> None:
         """A detector has only now answered for this frame."""
-        self._delays.append((self.clock - moment.clock + self.period, self.clock))
+        self._delays.append((self.clock - stamped.clock + self.period, self.clock))
 
     def shrink(self) -> None:
         """Make coarse what no detector is likely to ask for. It can wait until after an answer."""
@@ -110,14 +132,14 @@ class History:
         needed, quota = _DELAY_MARGIN * max(recent, default=0.0), 2  # a backlog mustn't stall it
         while self._whole and quota:
             number, stamp = self._whole[0]
-            moment = self._moments.get(stamp)
-            if moment and moment.number == number:  # else it has been dropped
-                if self.clock - moment.clock <= needed:
+            stamped = self._frames.get(stamp)
+            if stamped and stamped.number == number:  # else it has been dropped
+                if self.clock - stamped.clock <= needed:
                     return
-                coarse = _CoarseFrame(moment.frame)
-                if coarse.nbytes < moment.frame.nbytes:
-                    self._moments[stamp] = moment._replace(frame=coarse)
-                    self.bytes += coarse.nbytes - moment.frame.nbytes
+                coarse = _CoarseFrame(stamped.frame)
+                if coarse.nbytes < stamped.frame.nbytes:
+                    self._frames[stamp] = stamped._replace(frame=coarse)
+                    self.bytes += coarse.nbytes - stamped.frame.nbytes
                 quota -= 1
             self._whole.popleft()
 
@@ -134,40 +156,40 @@ class History:
         """Whether a frame has come since the start, and since the last interruption."""
         return self.is_fresh(self._count - 1)
 
-    def between(self, start: int, end: int) -> list[Moment]:
+    def between(self, start: int, end: int) -> list[StampedFrame]:
         """The frames from one number to another, in that order. Empty if the first has gone."""
         low, high = sorted((start, end))
-        moments = [each for each in self._moments.values() if low <= each.number <= high]
+        frames = [each for each in self._frames.values() if low <= each.number <= high]
         if end < start:
-            moments.reverse()
-        return moments if moments and moments[0].number == start else []
+            frames.reverse()
+        return frames if frames and frames[0].number == start else []
 
-    def after(self, number: int) -> Moment:
+    def after(self, number: int) -> StampedFrame:
         """The first frame after this one that is still here, or else the newest."""
         if number + 2 >= self._count:
             return self.newest
-        return next(moment for moment in self._moments.values() if moment.number > number)
+        return next(stamped for stamped in self._frames.values() if stamped.number > number)
 
-    def find(self, stamp: float) -> Moment | None:
+    def find(self, stamp: float) -> StampedFrame | None:
         """The frame nearest to a stamp, or None if it has yet to come. Zero is the newest."""
         if not self.is_live:
-            return self._moments.get(stamp) if stamp else None
+            return self._frames.get(stamp) if stamp else None
         newest = self.newest
         if not stamp or not newest.stamp:
             return newest
-        nearest = min(self._moments, key=lambda known: abs(known - stamp))
+        nearest = min(self._frames, key=lambda known: abs(known - stamp))
         miss, age = abs(nearest - stamp), newest.stamp - stamp
         if miss <= self.period / 2:
-            return self._moments[nearest]
+            return self._frames[nearest]
         if 0 < -age <= max(_AHEAD, self._clock.longest_gap):
             return None
-        if miss <= self._clock.longest_gap / 2 and stamp > min(self._moments):
-            return self._moments[nearest]  # the detector saw a frame that was dropped here
+        if miss <= self._clock.longest_gap / 2 and stamp > min(self._frames):
+            return self._frames[nearest]  # the detector saw a frame that was dropped here
         if not age > 0:
             raise ValueError(
                 f"its stamp is {-age:.2f} s ahead of the newest frame; check the clocks"
             )
-        if stamp > min(self._moments):
+        if stamp > min(self._frames):
             raise ValueError(f"its stamp is {age:.2f} s old, and falls in a pause of the frames")
         raise ValueError(
             f"its stamp is {age:.2f} s old, but the history holds "
@@ -175,4 +197,4 @@ class History:
         )
 
     def _drop(self, stamp: float) -> None:
-        self.bytes -= self._moments.pop(stamp).frame.nbytes
+        self.bytes -= self._frames.pop(stamp).frame.nbytes

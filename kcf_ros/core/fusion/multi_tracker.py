@@ -13,26 +13,27 @@ from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 import numpy as np
 
 from kcf_ros.core.fusion.detections import (
+    MAX_MATCHED,
     Detection,
     DetectorStatus,
     check_detection_count,
     is_wanted,
     select,
 )
-from kcf_ros.core.fusion.history import History, Moment
-from kcf_ros.core.fusion.lineup import Event, Lineup
+from kcf_ros.core.fusion.events import Cause, Event
+from kcf_ros.core.fusion.targets import Targets
+from kcf_ros.core.fusion.history import History, StampedFrame
 from kcf_ros.core.fusion.picking import picked_detection
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.features import preload
-from kcf_ros.core.result import Target
+from kcf_ros.core.result import State, Target
 from kcf_ros.core.scalars import to_label, to_number, to_stamp
 from kcf_ros.core.settings.fusion import FusionConfig
 from kcf_ros.core.settings.tracker import TrackerConfig
 
 _LOGGER = logging.getLogger(__name__)
 _MAX_WAITING = 128  # requests of one kind
-_MAX_CONSIDERED = 120  # detections of one answer, in the order of preference
 
 _Arguments = ParamSpec("_Arguments")
 _Returned = TypeVar("_Returned")
@@ -43,7 +44,7 @@ class _Request(NamedTuple):
 
     name: str
     stamp: float
-    run: Callable[[Moment], None]
+    run: Callable[[StampedFrame], None]
 
 
 class _Answer(NamedTuple):
@@ -103,7 +104,7 @@ class MultiTracker:
         self._answers: deque[_Request] = deque(maxlen=_MAX_WAITING)
         self._latest: _Answer | None = None
         self.history = History(FusionConfig().history)
-        self._lineup = Lineup(self.history, on_fault, on_event)
+        self._targets = Targets(self.history, on_fault, on_event)
         self.configure(tracker or TrackerConfig(), fusion or FusionConfig())
 
     @_exclusive
@@ -111,12 +112,12 @@ class MultiTracker:
         """Change settings and keep the targets."""
         preload(tracker.features)
         self._config, self.history.config = fusion, fusion.history
-        self._lineup.configure(tracker, fusion)
+        self._targets.configure(tracker, fusion)
 
     @_exclusive
     def reset(self) -> None:
         """Drop all targets, and let the detector start new ones again."""
-        self._lineup.reset()
+        self._targets.reset()
         self._latest = None
         self._picks.clear()
         self._answers.clear()
@@ -134,13 +135,13 @@ class MultiTracker:
     @property
     def is_locked(self) -> bool:
         """Whether a pick keeps the detector from starting targets."""
-        return self._lineup.is_locked
+        return self._targets.is_locked
 
     @property
     @_exclusive
     def detector_status(self) -> DetectorStatus:
         """As of the newest frame. An empty answer counts, and one that was refused doesn't."""
-        return self._lineup.detector_status
+        return self._targets.detector_status
 
     @property
     @_exclusive
@@ -160,7 +161,10 @@ class MultiTracker:
     @_exclusive
     def bystanders(self) -> list[Box]:
         """Where the others whom the detector has lately seen should be in the newest frame."""
-        return self._lineup.bystanders() if self.history.is_live else []
+        if not self.history.is_live:
+            return []
+        newest = self.history.newest
+        return [*map(newest.to_pixels, self._targets.table.bystanders(newest.clock).values())]
 
     @_exclusive
     def update(self, image: np.ndarray | Frame, stamp: float) -> list[Target]:
@@ -172,7 +176,7 @@ class MultiTracker:
     @_exclusive
     def learn(self) -> None:
         """The second half of `update`, which can wait until the answer has been sent."""
-        self._lineup.learn()
+        self._targets.learn()
         self.history.shrink()
 
     @_exclusive
@@ -181,31 +185,36 @@ class MultiTracker:
         # The history outlives this call, and the caller may reuse its buffer.
         frame = Frame.of(image.copy() if isinstance(image, np.ndarray) else image)
         self.history.add(frame, _stamp_of(stamp))
+        self._targets.step()
         for queue in (self._picks, self._answers):
             for request in [queue.popleft() for _ in range(len(queue))]:
                 try:
                     self._submit(request, queue)
                 except ValueError as error:
                     self._warn(f"{request.name} is ignored: {error}")
-        return self._lineup.advance()
+        return self._targets.report()
 
     @_exclusive
     def cover(self, id: str) -> None:
         """Say that depth shows something nearer in a target's box. It is LOST until `uncover`."""
-        if pursuit := self._lineup.find(to_label(id, "id")):
-            pursuit.cover()
+        if (track := self._targets.find(to_label(id, "id"))) and track.follower:
+            if not track.follower.is_covered:
+                track.follower.give_up(Cause.COVERED)
+            track.follower.is_covered = True
 
     @_exclusive
     def uncover(self, id: str) -> None:
         """Say that depth shows the target in its box again."""
-        if pursuit := self._lineup.find(to_label(id, "id")):
-            pursuit.uncover()
+        if (track := self._targets.find(to_label(id, "id"))) and track.follower:
+            track.follower.is_covered = False
 
     @_exclusive
     def is_withheld(self, id: str) -> bool:
         """Whether a target is LOST, but its tracker holds a box that depth should measure."""
-        pursuit = self._lineup.find(to_label(id, "id"))
-        return pursuit is not None and pursuit.is_withheld
+        track = self._targets.find(to_label(id, "id"))
+        if not track or not track.follower or track.is_withheld:
+            return False
+        return track.follower.has_box and track.follower.state is State.LOST
 
     @_exclusive
     def pick(
@@ -219,10 +228,10 @@ class MultiTracker:
         class_id = "" if class_id is None else to_label(class_id, "class_id")
         id = "" if id is None else to_label(id, "id")
 
-        def run(moment: Moment) -> None:
+        def run(stamped: StampedFrame) -> None:
             if not self._config.detector.required:
-                self._lineup.pick(moment, checked, class_id, id)
-            elif not self._pick_detected(moment, checked, class_id, id):
+                self._targets.pick(stamped, checked, class_id, id)
+            elif not self._pick_detected(stamped, checked, class_id, id):
                 raise self._refusal(f"box {checked}")
 
         self._submit(_Request("a picked box", stamp, run), self._picks)
@@ -236,12 +245,12 @@ class MultiTracker:
         x, y, size = to_number(x, "x"), to_number(y, "y"), to_number(size, "size")
         point, square = (Box.checked(Box.around(x, y, side, side)) for side in (1, size))
 
-        def run(moment: Moment) -> None:
-            if self._pick_detected(moment, point):
+        def run(stamped: StampedFrame) -> None:
+            if self._pick_detected(stamped, point):
                 return
             if self._config.detector.required:
                 raise self._refusal(f"point ({x:g}, {y:g})")
-            self._lineup.pick(moment, square, "", "")
+            self._targets.pick(stamped, square, "", "")
 
         self._submit(_Request("a click", 0.0, run), self._picks)
 
@@ -254,35 +263,37 @@ class MultiTracker:
             if not isinstance(each, Detection):
                 raise ValueError(f"a detection must be a Detection, got {each!r:.80}")
         if self.history.is_live or not stamp:  # else its frame went by before the first one came
-            request = _Request("a detection", stamp, lambda moment: self._detect(moment, found))
+            request = _Request("a detection", stamp, lambda stamped: self._detect(stamped, found))
             self._submit(request, self._answers)
 
     def _submit(self, request: _Request, queue: deque[_Request]) -> None:
-        if moment := self.history.find(request.stamp):
-            request.run(moment)
+        if stamped := self.history.find(request.stamp):
+            request.run(stamped)
         else:
             queue.append(request)
 
-    def _detect(self, moment: Moment, detections: list[Detection]) -> None:
-        if not self.history.is_fresh(moment.number):
+    def _detect(self, stamped: StampedFrame, detections: list[Detection]) -> None:
+        if not self.history.is_fresh(stamped.number):
             return
-        self.history.note_delay(moment)
+        self.history.note_delay(stamped)
         config = self._config.detector
-        found = select(detections, config, moment.frame.bounds)
+        found = select(detections, config, stamped.frame.bounds)
         wanted = [detection for detection in found if is_wanted(detection, config)]
-        self._latest = _Answer(moment.number, moment.stamp, wanted)
-        self._lineup.detect(moment, found[:_MAX_CONSIDERED])
+        self._latest = _Answer(stamped.number, stamped.stamp, wanted)
+        self._targets.detect(stamped, found[:MAX_MATCHED])
 
     def _current_answer(self) -> _Answer | None:
         return self._latest if self.detector_status is DetectorStatus.ANSWERING else None
 
-    def _pick_detected(self, moment: Moment, pick: Box, class_id: str = "", id: str = "") -> bool:
+    def _pick_detected(
+        self, stamped: StampedFrame, pick: Box, class_id: str = "", id: str = ""
+    ) -> bool:
         """Start on the detection that a pick is on, in the detection's own frame, if any."""
         latest = self._current_answer()
-        if not latest or not (frames := self.history.between(latest.number, moment.number)):
+        if not latest or not (frames := self.history.between(latest.number, stamped.number)):
             return False
         if found := picked_detection(latest.detections, frames, pick):
-            self._lineup.pick(frames[0], found.box, class_id or found.class_id, id)
+            self._targets.pick(frames[0], found.box, class_id or found.class_id, id)
         return found is not None
 
     def _refusal(self, place: str) -> ValueError:

@@ -6,17 +6,16 @@ import math
 from collections.abc import Sequence
 
 from kcf_ros.core.fusion.detections import Detection
-from kcf_ros.core.fusion.history import Moment
+from kcf_ros.core.fusion.history import StampedFrame
+from kcf_ros.core.fusion.parts import is_on
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.tracker import Tracker
 
 _MAX_CANDIDATES = 4  # detections that are followed for one pick, which bounds its cost
-_MIN_IOU = 0.3  # from which a picked box is on an object
-_MIN_INSIDE = 0.75  # share of a picked box in an object's, from which it is a part of that
 
 
 def picked_detection(
-    detections: Sequence[Detection], frames: Sequence[Moment], pick: Box
+    detections: Sequence[Detection], frames: Sequence[StampedFrame], pick: Box
 ) -> Detection | None:
     """The detection whose object fits a pick best. For a click, that is the smallest under it.
 
@@ -26,23 +25,19 @@ def picked_detection(
     nearby = pick.zoomed(source.width / last.width, source.height / last.height)
     nearest = sorted(detections, key=lambda each: (_gap(each.box, nearby), -each.box.iou(nearby)))
     places = {each: _follow(each.box, frames) for each in nearest[:_MAX_CANDIDATES]}
-    hits = [
-        each
-        for each, place in places.items()
-        if place.iou(pick) >= _MIN_IOU or place.intersection(pick).area >= _MIN_INSIDE * pick.area
-    ]
+    hits = [each for each, place in places.items() if is_on(pick, place)]
     return max(hits, key=lambda each: places[each].iou(pick), default=None)
 
 
-def _follow(box: Box, frames: Sequence[Moment]) -> Box:
+def _follow(box: Box, frames: Sequence[StampedFrame]) -> Box:
     """A velocity would not do: a first answer has none, and a camera's shake spoils it."""
     first, *rest = frames
     if rest:
         tracker = Tracker()
         tracker.init(first.frame, box, first.tick._replace(now=0.0))
-        for moment in rest:
-            tick = moment.tick._replace(now=abs(moment.tick.now - first.tick.now))
-            box = tracker.answer(moment.frame, tick).box
+        for stamped in rest:
+            tick = stamped.tick._replace(now=abs(stamped.tick.now - first.tick.now))
+            box = tracker.answer(stamped.frame, tick).box
     return box
 
 

@@ -1,80 +1,134 @@
-"""What the detector has shown of one thing, whether it is a target or a bystander."""
+"""One object, whether it is a target or a bystander, and its state machine."""
 
 from __future__ import annotations
 
+import enum
 import math
 from collections import Counter
+from typing import TYPE_CHECKING
 
-from kcf_ros.core.appearance.stripes import Colours, Identity
-from kcf_ros.core.fusion.association import Expectation
-from kcf_ros.core.fusion.rules import RULES
+from kcf_ros.core.fusion.descriptor import Descriptor
+from kcf_ros.core.fusion.detections import Observation, Shape
+from kcf_ros.core.fusion.events import Cause
+from kcf_ros.core.fusion.history import StampedFrame
+from kcf_ros.core.fusion.reliability import Reliability
+from kcf_ros.core.fusion.trajectory import CUT_DETECTION_NOISE, DETECTION_NOISE, Trajectory
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.motion import Motion
+
+if TYPE_CHECKING:
+    from kcf_ros.core.fusion.follower import Follower
+
+_HIDDEN_SECONDS = 0.6  # of misses, after which place alone no longer finds an object
+
+
+class Phase(enum.Enum):
+    SEEN = enum.auto()  # The latest answer had it, or it was just picked.
+    CONTESTED = enum.auto()  # Its detection could as well be another track's.
+    MISSED = enum.auto()  # Its tracker goes on without the detector.
+    UNCONFIRMED = enum.auto()  # Its tracker goes on, but the box is withheld.
+    HIDDEN = enum.auto()  # Nothing follows it, but a detection nearby may still match.
+    LOST = enum.auto()  # Only re-identification brings it back.
 
 
 class Track:
-    def __init__(self, box: Box, colours: Colours, clock: float) -> None:
-        self.first = self.motion = Motion(box, clock)
-        self.identity = Identity([colours])
+    """Its boxes are in the history's reference pixels, and its times are seconds of footage."""
+
+    def __init__(self, first: Observation, time: float, camera: tuple[float, float]) -> None:
+        self.phase, self.cause = Phase.SEEN, Cause.HIDDEN  # The cause is that of a withheld box.
+        self.follower: Follower | None = None  # A track that has one is a target.
+        self.former_id = ""  # under which it was last a target
+        self.first_box, self.born_at = first.box, time
+        self.trajectory = Trajectory(first.box, time)
+        self.descriptor = Descriptor(first.colours, time, first.clear)
+        self.reliability = Reliability(time)
+        self.seen_at = self.sized_at = time  # by a detection, and by one that wasn't cut
+        self.located_at = time  # Whatever was detected elsewhere until then is another object.
         self.company_at = -math.inf  # when others were last detected together with it
-        self._rival = 0.0  # the likeness that they have lately reached
-        self._double_at = -math.inf
+        self.camera = camera  # how far the scene had shifted when it was last seen
+        self.overlap = 1 - first.clear  # the share of it that others then covered
         self._votes: Counter[str] = Counter()
-        self._viewed_at = -math.inf  # the last clean view; until then, the first one stands in
+
+    @classmethod
+    def detected(cls, first: Observation, time: float, camera: tuple[float, float]) -> Track:
+        track = cls(first._replace(box=first.measured), time, camera)
+        track.reliability.note_hit(time, was_in_view=False)
+        track.vote(first.detection.class_id)
+        return track
 
     @property
     def class_id(self) -> str:
         """The class that it has most often been given."""
-        return self._votes.most_common(1)[0][0] if self._votes else ""
+        return max(self._votes, key=self._votes.__getitem__, default="")
 
     @property
-    def unique_since(self) -> float:
-        """Whatever was detected elsewhere up to this time is something else."""
-        return max(self.motion.seen_at, self._double_at)
+    def is_withheld(self) -> bool:
+        return self.phase in (Phase.UNCONFIRMED, Phase.HIDDEN, Phase.LOST)
 
-    def note_double(self, clock: float) -> None:
-        self._double_at = clock
+    @property
+    def is_followed(self) -> bool:
+        """Whether its tracker, if it has one, should run."""
+        return self.phase not in (Phase.HIDDEN, Phase.LOST)
 
-    def unseen(self, clock: float) -> float:
-        return max(clock - self.motion.seen_at, 0)
+    def tracked_box(self, stamped: StampedFrame) -> Box | None:
+        """Where its tracker had it on a frame, if that was sure."""
+        return self.follower.box_on(stamped) if self.follower and self.is_followed else None
 
-    def expected(self, clock: float) -> Box:
-        return self.motion.predict(clock, RULES.silence / (RULES.silence + self.unseen(clock)))
-
-    def expectation(self, clock: float, sighting: Box | None = None) -> Expectation:
-        """`sighting` is where its tracker had it."""
-        boxes, unseen = [self.expected(clock)], self.unseen(clock)
-        if sighting:
-            boxes, unseen = [*boxes, sighting], min(unseen, RULES.habit)
-        return Expectation((*boxes,), self.motion.gate(unseen), unseen, self._rival, self.class_id)
-
-    def see(self, box: Box, class_id: str, clock: float) -> None:
+    def vote(self, class_id: str) -> None:
         if class_id:
             self._votes[class_id] += 1
-        if clock > self.motion.seen_at:
-            self.motion = self.motion.moved_to(box, clock, smoothing=RULES.habit)
 
-    def learn(self, colours: Colours, clock: float) -> None:
-        """Take in a view that nothing else overlaps."""
-        if clock - self._viewed_at >= RULES.habit:
-            is_first = self._viewed_at == -math.inf
-            self.identity = Identity([colours]) if is_first else self.identity.with_view(colours)
-            self._viewed_at = clock
+    def see(
+        self, seen: Observation, stamped: StampedFrame, camera: tuple[float, float], likeness: float
+    ) -> None:
+        """Take in its detection, which has this likeness to its mean."""
+        time, tracked = stamped.clock, self.tracked_box(stamped)
+        if seen.shape is Shape.CHANGED:
+            self.trajectory = Trajectory(seen.measured, time)
+        else:
+            noise = CUT_DETECTION_NOISE if seen.shape is Shape.CUT else DETECTION_NOISE
+            self.trajectory.add_detection(seen.box, time, noise)
+            self.descriptor.add(seen.colours, time, seen.clear, likeness)
+        self.vote(seen.detection.class_id)
+        if time >= self.seen_at or not self.reliability.hits:
+            self.reliability.note_hit(time, was_in_view=tracked is not None)
+            self.phase, self.camera, self.overlap = Phase.SEEN, camera, 1 - seen.clear
+            self.seen_at = self.located_at = max(time, self.seen_at)
+            self.sized_at = self.sized_at if seen.shape is Shape.CUT else self.seen_at
 
-    def note_company(self, likeness: float, clock: float) -> None:
-        fading = math.exp(min(self.company_at - clock, 0) / RULES.silence)
-        self._rival, self.company_at = max(likeness, self._rival * fading), clock
+    def carry_on(self, phase: Phase = Phase.MISSED) -> None:
+        """Its tracker's word is enough for now."""
+        self.phase = phase
+
+    def go_alone(self) -> None:
+        """The detector has fallen silent, so its tracker's word must do."""
+        self.reliability.excuse()
+        self.phase = Phase.MISSED
+
+    def withhold(self) -> None:
+        """Its tracker may be right, but the detector should have said so by now."""
+        self.phase, self.cause = Phase.UNCONFIRMED, Cause.UNCONFIRMED
+
+    def hide(self, cause: Cause) -> None:
+        """Nothing has it in view, and whatever its tracker has lately held may be another."""
+        if self.is_followed:
+            self.cause = cause
+            if self.follower:
+                self.follower.give_up(cause)
+                self.trajectory.retract(self.located_at)
+        self.phase = Phase.LOST if self.reliability.missed_for > _HIDDEN_SECONDS else Phase.HIDDEN
+
+    def adopt(self, picked: Track) -> None:
+        """Go on as a picked track, which the operator has seen to be this object."""
+        self.phase, self.located_at = Phase.SEEN, max(self.located_at, picked.born_at)
+        self.reliability.excuse()
+        if picked.class_id:
+            self._votes = picked._votes
 
     def absorb(self, younger: Track) -> None:
-        """Take over a track that has turned out to be the same thing."""
-        self.motion = younger.motion
+        """Go on as a track that has turned out to be the same object."""
+        self.phase, self.trajectory = Phase.SEEN, younger.trajectory
+        self.seen_at, self.located_at = younger.seen_at, younger.located_at
+        self.sized_at, self.camera, self.overlap = younger.sized_at, younger.camera, younger.overlap
+        self.descriptor.absorb(younger.descriptor)
+        self.reliability.note_hit(younger.seen_at, was_in_view=False)
         self._votes += younger._votes
-        if younger._viewed_at > self._viewed_at:
-            for view in younger.identity.views:
-                self.identity = self.identity.with_view(view)
-            self._viewed_at = younger._viewed_at
-
-    def zoom(self, factor_x: float, factor_y: float) -> None:
-        self.first, self.motion = (
-            each.zoomed(factor_x, factor_y) for each in (self.first, self.motion)
-        )

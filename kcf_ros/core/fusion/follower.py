@@ -1,0 +1,219 @@
+"""A target's tracker, kept on its object by a detector whose answers come late."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections import deque
+
+from kcf_ros.core.fusion.events import Cause
+from kcf_ros.core.fusion.history import History, StampedFrame
+from kcf_ros.core.fusion.parts import is_inside
+from kcf_ros.core.fusion.trajectory import CUT_DETECTION_NOISE, DETECTION_NOISE, Trajectory
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.kalman import Kalman, ProcessNoise
+from kcf_ros.core.result import Result, State
+from kcf_ros.core.settings.tracker import TrackerConfig
+from kcf_ros.core.tracker import Tracker
+
+UNIT = Box(0.0, 0.0, 1.0, 1.0)  # a box in terms of itself
+_DRIFT = ProcessNoise(velocity=0.0, place=0.1, size=0.16)  # of a tracker's box off its object
+_RESTART_IOU = 0.55  # of a tracker's own box with the corrected one, below which it starts afresh
+_AGREEMENT_IOU = 0.4  # of its corrected box with a detection, below which it was on something else
+_EASING = 0.05  # seconds over which a correction reaches the output
+_GATE_SPREADS = 3.0  # standard deviations of the filter's estimate that a search may stray
+_LEAST_GATE = 0.7  # box sides
+_START_STEPS = 2  # A tracker's start costs about as much as this many frames.
+_TRAIL = 20  # centres that are kept for drawing
+
+
+def relative(box: Box, base: Box) -> Box:
+    """A box in terms of another, so that it holds at any place and size."""
+    return box.moved(-base.x, -base.y).zoomed(1 / base.width, 1 / base.height)
+
+
+def absolute(box: Box, base: Box) -> Box:
+    return box.zoomed(base.width, base.height).moved(base.x, base.y)
+
+
+class _Run:
+    """A tracker from one start. A small correction is an offset, which keeps what it has learnt."""
+
+    def __init__(self, config: TrackerConfig, stamped: StampedFrame, box: Box, whole: Box) -> None:
+        self.tracker = Tracker(config)
+        self.result = self.tracker.init(stamped.frame, stamped.to_pixels(box), stamped.tick)
+        self.first = self.number = stamped.number  # of the first frame that it saw, and the last
+        start = stamped.to_reference(self.result.box)
+        self.boxes = {stamped.number: (stamped.clock, start)}  # where it was sure, by frame
+        # The whole object in terms of the tracker's box, and the same as it is being shown.
+        self.offset = Kalman.starting(relative(whole, start), stamped.clock, DETECTION_NOISE, 0.0)
+        self.shown = self.offset.box
+
+    def step(self, stamped: StampedFrame, history: History) -> None:
+        self.result, self.number = self.tracker.answer(stamped.frame, stamped.tick), stamped.number
+        if self.result.state is State.TRACKING:
+            self.boxes[stamped.number] = stamped.clock, stamped.to_reference(self.result.box)
+        while self.boxes and (first := next(iter(self.boxes))) < history.oldest.number:
+            del self.boxes[first]
+
+    def feed(self, trajectory: Trajectory, since: float) -> None:
+        """Replace the trajectory's tracked boxes after a time with this tracker's, as corrected."""
+        trajectory.retract(since)
+        for time, box in self.boxes.values():
+            if time > since:
+                trajectory.add_tracked(absolute(self.offset.box, box), time)
+
+
+class Follower:
+    """What makes a track a target: an id, and a tracker on every frame.
+
+    A large correction starts a successor on the detection's frame. That catches up over the next
+    frames while the old tracker still answers, and then takes over.
+    """
+
+    def __init__(
+        self,
+        id: str,
+        config: TrackerConfig,
+        stamped: StampedFrame,
+        box: Box,
+        *,
+        is_picked: bool,
+        needs_detector: bool,
+    ) -> None:
+        self.id, self.is_picked, self.needs_detector = id, is_picked, needs_detector
+        self.part: Box | None = None  # what was picked, in terms of the whole object
+        self.is_covered = False  # by something nearer, as depth shows
+        self.state = State.TRACKING  # as last reported
+        self.reported_at = stamped.clock  # when that last wasn't LOST
+        self.lost_at = stamped.clock
+        self.apart_at = stamped.tick.now  # when it last didn't sit on an older target
+        self.trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL)
+        self._config = config
+        self._run: _Run | None = None
+        self._successor: _Run | None = None
+        self._start: tuple[StampedFrame, Box] | None = stamped, box  # the successor's, to be made
+
+    @property
+    def is_catching_up(self) -> bool:
+        return bool(self._start or self._successor)
+
+    @property
+    def has_started(self) -> bool:
+        return self._run is not None
+
+    @property
+    def has_box(self) -> bool:
+        return self._run is not None and self._run.result.state is not State.LOST
+
+    def configure(self, config: TrackerConfig) -> None:
+        self._config = config
+        for run in filter(None, (self._run, self._successor)):
+            run.tracker.configure(config)
+
+    def box_on(self, stamped: StampedFrame) -> Box | None:
+        """Where the tracker had the whole object on a frame, if it was sure."""
+        for run in filter(None, (self._successor, self._run)):
+            if found := run.boxes.get(stamped.number):
+                return absolute(run.offset.box, found[1])
+        return None
+
+    def take_as_part(self, part: Box, whole: Box) -> None:
+        """What it follows is a part of an object, whose detections will vouch for it."""
+        self.part = relative(part, whole)
+        for run in filter(None, (self._run, self._successor)):
+            run.offset = run.offset._replace(box=relative(whole, part))
+        if self._start:
+            self._start = self._start[0], absolute(relative(whole, part), self._start[1])
+
+    def correct(
+        self, stamped: StampedFrame, box: Box, trajectory: Trajectory, *, is_cut: bool
+    ) -> None:
+        """Take in a detection of the whole object."""
+        run = self._successor or self._run
+        if run and run is self._successor and run.number < stamped.number:
+            return  # The successor has yet to reach that frame.
+        if run and (found := run.boxes.get(stamped.number)) and (self._successor or self.has_box):
+            own, measured = found[1], relative(box, found[1])
+            is_agreed = run.offset.box.iou(measured) >= _AGREEMENT_IOU
+            noise = CUT_DETECTION_NOISE if is_cut else DETECTION_NOISE
+            run.offset = run.offset.predicted(stamped.clock, _DRIFT).updated(measured, noise)
+            if self.part:
+                is_kept = is_inside(own, box)
+            else:
+                is_kept = is_agreed and run.offset.box.iou(UNIT) >= _RESTART_IOU
+            if is_kept:
+                run.feed(trajectory, stamped.clock)
+                return
+            box = absolute(run.offset.box, own) if is_agreed else box
+        elif run and self.has_box and stamped.number < run.first:
+            return  # The frame is from before the tracker started.
+        elif self._start and stamped.number < self._start[0].number:
+            return
+        self._start, self._successor = (stamped, box), None
+
+    def give_up(self, cause: Cause) -> None:
+        """The tracker's box isn't on the target."""
+        if self._run:
+            self._start = self._successor = None
+            self._run.tracker.give_up(cause.value)
+            self._run.result = self._run.result.lost(cause.value)
+            self._run.boxes.clear()
+
+    def step(self, history: History, trajectory: Trajectory, *, is_gated: bool) -> None:
+        """Follow the target into the newest frame. `is_gated` lets the trajectory lead a search."""
+        if not (run := self._run):
+            return
+        stamped = history.newest
+        if is_gated and run.result.state is State.LOST:
+            estimate = trajectory.at(stamped.clock)
+            box = stamped.to_pixels(absolute(self.part or UNIT, estimate.box))
+            spread = math.sqrt(estimate.place_variance)
+            run.tracker.expect(box, box.side * (_LEAST_GATE + _GATE_SPREADS * spread))
+        run.step(stamped, history)
+        if found := run.boxes.get(stamped.number):
+            trajectory.add_tracked(absolute(run.offset.box, found[1]), stamped.clock)
+
+    def catch_up(self, history: History, steps: int, stride: int) -> int:
+        """Work through up to `steps` of the frames that a successor has missed; return the rest."""
+        if self._start:
+            (stamped, whole), self._start = self._start, None
+            box = absolute(self.part, whole) if self.part else whole
+            box = box.centred_within(stamped.bounds)
+            self._successor = _Run(self._config, stamped, box, whole)
+            steps -= _START_STEPS
+        run, newest = self._successor, history.newest.number
+        while run and steps > 0 and run.number < newest:
+            run.step(history.after(min(run.number + stride, newest) - 1), history)
+            steps -= 1
+        return steps
+
+    def hand_over(self, history: History, trajectory: Trajectory) -> bool:
+        """Let a successor that has caught up take over. True if one did."""
+        old, new = self._run, self._successor
+        if not new or new.number < history.newest.number:
+            return False
+        self._successor = None
+        if old and new.result.state is State.LOST:
+            return False  # The old one knows the target better.
+        if old and self.state is not State.LOST:
+            shown = relative(absolute(old.shown, old.result.box), new.result.box)
+            new.shown = shown if shown.iou(UNIT) >= _AGREEMENT_IOU else new.shown
+        new.feed(trajectory, trajectory.detected.time)
+        self._run = new
+        return old is not None
+
+    def learn(self) -> None:
+        for run in filter(None, (self._run, self._successor)):
+            run.tracker.learn()
+
+    def result(self, period: float) -> Result | None:
+        """The tracker's, as corrected. None until the first tracker has caught up."""
+        if not (run := self._run):
+            return None
+        if self.part or run.shown == run.offset.box == UNIT:
+            return run.result
+        share = -math.expm1(-period / _EASING)
+        pairs = zip(run.shown, run.offset.box, strict=True)
+        run.shown = Box(*(old + share * (new - old) for old, new in pairs))
+        return dataclasses.replace(run.result, box=absolute(run.shown, run.result.box))

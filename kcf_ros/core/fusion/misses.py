@@ -1,0 +1,78 @@
+"""What it means for a track that an answer has no sure detection of it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from kcf_ros.core.appearance.stripes import Colours
+from kcf_ros.core.fusion.descriptor import likenesses
+from kcf_ros.core.fusion.detections import Observation
+from kcf_ros.core.fusion.events import Cause
+from kcf_ros.core.fusion.history import StampedFrame
+from kcf_ros.core.fusion.track import Phase, Track
+from kcf_ros.core.imaging.boxes import Box
+
+_LEAST_IN_VIEW = 0.7  # share of an object that the detector must have in its view to find it
+_UNLIKE = 0.4  # fall below its typical likeness from which a box may hold something else
+_MISTAKEN = 0.2  # likeness by which a box must suit a bystander better, to be on that one
+_OCCLUDED = 0.4  # share of a box that other detections must newly cover, to explain a miss
+_GRACE = 0.3  # seconds of misses that any target is allowed
+_PICKED_GRACE = 3.0  # those for a picked target whose box looks as it always has
+
+
+def judge_miss(
+    track: Track,
+    stamped: StampedFrame,
+    view: Box,
+    seen: Mapping[Track, Observation],
+    *,
+    is_contested: bool,
+) -> None:
+    """Move a track on to its next phase. `view` is the part of the frame that the detector sees."""
+    follower, reliability, tracked = track.follower, track.reliability, track.tracked_box(stamped)
+    if follower and track.is_followed and _is_out_of_view(track, stamped, view):
+        reliability.excuse()
+        track.carry_on()
+        return
+    reliability.note_miss(stamped.clock)
+    if not follower or not track.is_followed:
+        track.hide(Cause.HIDDEN)
+        return
+    is_trusted = follower.needs_detector or reliability.is_known
+    is_overdue = reliability.missed_for > max(_GRACE, reliability.usual_gap)
+    if not tracked:
+        if is_trusted and (reliability.is_reliable or follower.needs_detector):
+            track.hide(Cause.HIDDEN)
+        else:
+            track.carry_on()
+        return
+    near = {other: each.box for other, each in seen.items() if each.box.iou(tracked)}
+    colours = Colours.of_boxes(stamped.frame, [stamped.to_pixels(tracked)])
+    known = [track.descriptor.recent, *(each.descriptor.mean for each in (track, *near))]
+    recent, mean, *rivals = likenesses(known, colours)[:, 0].tolist()
+    is_like = max(recent, mean) > track.descriptor.typical - _UNLIKE
+    covered = max((box.intersection(tracked).area for box in near.values()), default=0)
+    is_occluded = covered / tracked.area - track.overlap > _OCCLUDED
+    is_leaving = not stamped.bounds.contains(tracked)
+    if is_trusted and max(rivals, default=0) > mean + _MISTAKEN:
+        track.hide(Cause.MISTAKEN)
+    elif is_trusted and not is_like and (is_occluded or (is_leaving and reliability.is_reliable)):
+        track.hide(Cause.HIDDEN)
+    elif is_trusted and is_overdue and is_contested:
+        track.hide(Cause.CONTESTED)
+    elif (
+        is_trusted
+        and is_overdue
+        and (follower.needs_detector or not is_like or reliability.missed_for > _PICKED_GRACE)
+    ):
+        track.withhold()
+    elif track.phase is not Phase.UNCONFIRMED:
+        track.carry_on(Phase.CONTESTED if is_contested and is_trusted else Phase.MISSED)
+    if is_like and track.is_followed and not near:
+        track.located_at = stamped.clock
+
+
+def _is_out_of_view(track: Track, stamped: StampedFrame, view: Box) -> bool:
+    """Whether the track is in a part of the frame that the detector doesn't see."""
+    box = track.tracked_box(stamped) or track.trajectory.latest.box
+    return box.intersection(view).area < _LEAST_IN_VIEW * box.intersection(stamped.bounds).area

@@ -1,0 +1,107 @@
+"""Which new tracks are lost ones that have come back. Nothing here changes a track.
+
+An object that returns is first taken for a new one. Its descriptor sums its views, and after each
+answer that sum is weighed against all tracks that were out of sight when it appeared.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from kcf_ros.core.fusion import weights
+from kcf_ros.core.fusion.association import (
+    Evidence,
+    best_other,
+    distances,
+    likeness_lead,
+    same_class,
+    shape_features,
+)
+from kcf_ros.core.fusion.descriptor import likenesses
+from kcf_ros.core.fusion.track import Track
+from kcf_ros.core.fusion.trajectory import innovation_spread
+from kcf_ros.core.imaging.boxes import Box, overlaps
+
+_PROOF = 1.0  # log odds by which a pair must beat every rival, and the chance of a stranger
+_YOUTH = 6.0  # seconds for which a track may turn out to be an older one
+_MOST_MISSING, _MOST_YOUNG = 24, 16  # tracks that are compared, which bounds the cost
+_MOST_RIVALS = 48  # of the others
+_ENOUGH_VIEWS = 6.0  # independent ones; further views of one object repeat the same errors
+_WIDEST_SPREAD = 3.0  # box sides; an object that is long gone may be anywhere
+_BORDER = 0.25  # box widths within which a box is at the frame's side
+
+
+def reidentify(seen: Sequence[Track], missing: Sequence[Track], bounds: Box) -> dict[Track, Track]:
+    """The older self of each seen track that has one. `missing` has the most important first."""
+    since = min((track.located_at for track in missing), default=np.inf)
+    young = [each for each in seen if each.born_at > max(since, each.seen_at - _YOUTH)]
+    if not young:
+        return {}
+    young = sorted(young, key=lambda track: -track.born_at)[:_MOST_YOUNG]
+    old = [track for track in missing if track.located_at < young[0].born_at][:_MOST_MISSING]
+    compared = {*young, *old}
+    others = [track for track in (*seen, *missing) if track not in compared][:_MOST_RIVALS]
+    odds = return_odds(old, young, others, bounds)
+    rivals = np.logaddexp(best_other(odds, -np.inf), best_other(odds.T, -np.inf).T)
+    is_proven = odds - np.logaddexp(rivals, 0) > _PROOF
+    return {young[column]: old[row] for row, column in zip(*np.nonzero(is_proven), strict=True)}
+
+
+def return_odds(
+    old: Sequence[Track], young: Sequence[Track], others: Sequence[Track], bounds: Box
+) -> np.ndarray:
+    return return_evidence(old, young, others, bounds).odds(weights.RETURN)
+
+
+def return_evidence(
+    old: Sequence[Track], young: Sequence[Track], others: Sequence[Track], bounds: Box
+) -> Evidence:
+    means = [track.descriptor.mean for track in (*old, *young, *others)]
+    alike = likenesses(means, means)
+    np.fill_diagonal(alike, 0)
+    pairs = np.s_[: len(old), len(old) : len(old) + len(young)]
+    leads = likeness_lead(alike)
+    looks = {
+        "likeness": alike[pairs] - 2,
+        "likeness_over_old": leads[pairs],
+        "likeness_over_young": leads.T[pairs],
+    }
+    views = np.array([[min(each.descriptor.views, _ENOUGH_VIEWS) for each in young]])
+    old_views = np.array([[min(each.descriptor.views, _ENOUGH_VIEWS)] for each in old])
+    weight = np.sqrt(np.minimum(views, old_views) / _ENOUGH_VIEWS)
+
+    births = [track.born_at for track in young]
+    estimates = [{time: track.trajectory.at(time) for time in {*births}} for track in old]
+    table = np.array(
+        [[(*row[time].box, innovation_spread(row[time])) for time in births] for row in estimates]
+    )
+    expected, first = table[..., :4], np.array([track.first_box for track in young])
+    last = np.array([track.trajectory.latest.box for track in old])[:, None]
+    sides = np.sqrt(last[..., 2] * last[..., 3])
+    spread = np.minimum(table[..., 4] / sides, _WIDEST_SPREAD)
+    distance = np.minimum(distances(expected, first), distances(last, first)) / sides
+    gaps = np.array(births) - np.array([[track.located_at] for track in old])
+    was_alone = np.array([[not others and len(old) + len(young) == 2]])
+    features = {
+        **looks,
+        **{f"summed_{name}": weight * values for name, values in looks.items()},
+        "recent_likeness": likenesses([track.descriptor.recent for track in old], means[pairs[1]]),
+        "few_views": -weight,
+        "overlap": overlaps(expected, first),
+        "nearness": -np.log1p((distance / spread) ** 2),
+        "narrow_gate": -np.log(spread),
+        **shape_features(last, first),
+        "same_class": same_class(old, [track.class_id for track in young]),
+        "same_door": -1.0 * (_is_at_side(last, bounds) != _is_at_side(first, bounds)),
+        "inside": -1.0 * _is_at_side(first, bounds),
+        "alone": was_alone,
+        "alone_and_far": was_alone * np.log1p((distance / spread) ** 2),
+    }
+    return Evidence(features, gaps > 0)
+
+
+def _is_at_side(boxes: np.ndarray, bounds: Box) -> np.ndarray:
+    left, width = boxes[..., 0], boxes[..., 2]
+    return np.minimum(left, bounds.width - left - width) < _BORDER * width

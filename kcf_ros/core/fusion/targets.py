@@ -1,0 +1,306 @@
+"""Which tracks are targets: picking, starting, following, reporting and dropping them."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+
+from kcf_ros.core.fusion.detections import (
+    Detection,
+    DetectorStatus,
+    DetectorWatch,
+    Observation,
+    Shape,
+    detector_view,
+    is_wanted,
+)
+from kcf_ros.core.fusion.events import Cause, Drop, Event
+from kcf_ros.core.fusion.follower import Follower
+from kcf_ros.core.fusion.history import History, StampedFrame
+from kcf_ros.core.fusion.parts import is_on, is_part
+from kcf_ros.core.fusion.track import Phase, Track
+from kcf_ros.core.fusion.track_table import TrackTable
+from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.core.result import Result, State, Target
+from kcf_ros.core.settings.fusion import FusionConfig
+from kcf_ros.core.settings.tracker import TrackerConfig
+
+_FRAME_STEPS = 10  # tracker steps that one frame can afford; catching up gets those that are spare
+_LEAST_CATCH_UP_STEPS = 4
+_HURRIED_STRIDE = 0.1  # seconds between the frames on which a tracker catches up, if steps are few
+_SAME_IOU = 0.74  # from which two targets hold one object
+_DUPLICATE_SECONDS = 0.5  # of model time on an older target; anything briefer is a crossing
+_COMPANY_SECONDS = 2.0  # before its loss, within which a target was among others
+_ADOPTION_SECONDS = 1.0  # after a pick, within which a detection may show what was picked
+_SMALLEST_PART = 0.08  # share of an object's area; anything smaller only lies in front of it
+
+
+class Targets:
+    def __init__(
+        self,
+        history: History,
+        on_fault: Callable[[str, Exception], None],
+        on_event: Callable[[Event], None],
+    ) -> None:
+        self._history, self._on_fault, self._on_event = history, on_fault, on_event
+        self._tracker_config, self._config = TrackerConfig(), FusionConfig()
+        self._targets: dict[Track, Follower] = {}  # the oldest first
+        self._numbers = itertools.count(1)
+        self._watch = DetectorWatch()
+        self.table = TrackTable()
+        self.is_locked = False  # After a pick, the detector starts no targets.
+
+    def configure(self, tracker: TrackerConfig, fusion: FusionConfig) -> None:
+        self._tracker_config, self._config = tracker, fusion
+        for track in [*self._targets][fusion.max_targets :]:
+            self._drop(track, Drop.FEWER)
+        for follower in self._targets.values():
+            follower.configure(tracker)
+            follower.needs_detector = fusion.detector.required or not follower.is_picked
+
+    def reset(self) -> None:
+        for track in [*self._targets]:
+            self._drop(track, Drop.RESET)
+        self.table, self.is_locked = TrackTable(), False
+
+    @property
+    def detector_status(self) -> DetectorStatus:
+        return self._watch.status(self._history.clock, self._history.period)
+
+    def find(self, id: str) -> Track | None:
+        return next((track for track, each in self._targets.items() if each.id == id), None)
+
+    def step(self) -> None:
+        """Follow all targets into the newest frame."""
+        history, detector = self._history, self._config.detector
+        is_silent = self.detector_status is not DetectorStatus.ANSWERING
+        waited = history.clock - (self._watch.answered_at or 0.0) - history.period
+        for track, follower in [*self._targets.items()]:
+            with self._contained(track):
+                if detector.required and is_silent:
+                    track.hide(Cause.SILENT)
+                elif not detector.required and (
+                    (is_silent and waited > detector.confirm_timeout)
+                    or (track.is_withheld and track.cause is Cause.SILENT)
+                ):
+                    track.go_alone()
+                if track.is_followed:
+                    is_gated = track.phase is Phase.SEEN and track.reliability.hits > 0
+                    follower.step(history, track.trajectory, is_gated=is_gated)
+                track.trajectory.forget(history.oldest.clock)
+
+    def pick(self, stamped: StampedFrame, box: Box, class_id: str, id: str) -> None:
+        box = stamped.to_reference(stamped.frame.admit(box))
+        for old, follower in [*self._targets.items()]:
+            place = old.trajectory.at(stamped.clock).box
+            if follower.id == id or (old.is_followed and place.iou(box) > _SAME_IOU):
+                self._drop(old, Drop.PICKED_AGAIN)
+        if len(self._targets) >= self._config.max_targets:
+            spare, _ = min(
+                self._targets.items(),
+                key=lambda each: (each[1].state is not State.LOST, each[1].is_picked),
+            )
+            self._drop(spare, Drop.FOR_PICK)
+        track = self.table.add_pick(stamped, box)
+        track.vote(class_id)
+        self._start(track, stamped, box, id, is_picked=True)
+        self._adopt(track, stamped.clock)
+        self.is_locked = True
+
+    def detect(self, stamped: StampedFrame, detections: Sequence[Detection]) -> None:
+        self._watch.note_answer(self._history.clock)
+        view = stamped.to_reference(detector_view(self._config.detector, stamped.frame.bounds))
+        seen, absorbed = self.table.update(stamped, detections, view)
+        for young, old in absorbed.items():
+            if young.follower and old.follower:
+                self._drop(young, Drop.REIDENTIFIED)
+            elif young.follower:
+                self._transfer(young, old)
+        for track in [*self._targets]:
+            if not track.reliability.hits and stamped.clock < track.born_at + _ADOPTION_SECONDS:
+                self._adopt(track, max(stamped.clock, track.born_at))
+        for track, observation in seen.items():
+            track.trajectory.forget(self._history.oldest.clock)
+            if track.follower:
+                is_cut = observation.shape is Shape.CUT
+                track.follower.correct(
+                    stamped, observation.measured, track.trajectory, is_cut=is_cut
+                )
+        if self._config.detector.start and not self.is_locked:
+            self._start_detected(stamped, seen)
+
+    def report(self) -> list[Target]:
+        """Let the trackers that are behind catch up, and say where all targets are."""
+        restarted, targets = self._catch_up(), []
+        for track, follower in [*self._targets.items()]:
+            with self._contained(track):
+                if not (result := self._result(track, follower)):
+                    continue
+                self._note_result(track, follower, result, is_restarted=track in restarted)
+                if cause := self._expiry(track, follower, result, targets):
+                    self._drop(track, cause)
+                else:
+                    targets.append(Target(follower.id, track.class_id, result, (*follower.trail,)))
+        return targets
+
+    def learn(self) -> None:
+        for track, follower in [*self._targets.items()]:
+            with self._contained(track):
+                follower.learn()
+
+    def _adopt(self, picked: Track, time: float) -> None:
+        """Move a picked target onto the bystander that it is, or is a part of, if there is one."""
+        box = picked.trajectory.at(time).box
+        places = {
+            track: place
+            for track, place in self.table.bystanders(time).items()
+            if track.phase is not Phase.LOST and is_on(box, place)
+            if box.area >= _SMALLEST_PART * place.area
+        }
+        if places:
+            track = max(places, key=lambda each: places[each].iou(box))
+            if is_part(box, places[track]):
+                self._targets[picked].take_as_part(box, places[track])
+            track.adopt(picked)
+            self._transfer(picked, track)
+
+    def _transfer(self, source: Track, track: Track) -> None:
+        track.follower, source.follower = source.follower, None
+        self._targets = {
+            track if each is source else each: follower for each, follower in self._targets.items()
+        }
+
+    def _start_detected(self, stamped: StampedFrame, seen: Mapping[Track, Observation]) -> None:
+        for track, observation in seen.items():
+            if track.follower or not is_wanted(observation.detection, self._config.detector):
+                continue
+            if not self._make_room():
+                return
+            self._start(track, stamped, observation.measured, track.former_id, is_picked=False)
+
+    def _make_room(self) -> bool:
+        if len(self._targets) < self._config.max_targets:
+            return True
+
+        def may_go(track: Track) -> bool:
+            follower = self._targets[track]
+            # In company, the first to take a lost target's place would be a mere neighbour.
+            had_company = follower.reported_at - track.company_at < _COMPANY_SECONDS
+            waited = self._history.clock - follower.reported_at
+            is_due = waited >= self._config.detector.patience * had_company
+            return is_due and follower.state is State.LOST and not follower.is_catching_up
+
+        if spare := [*filter(may_go, self._targets)]:
+            oldest = min(spare, key=lambda track: self._targets[track].reported_at)
+            self._drop(oldest, Drop.FOR_DETECTION)
+        return bool(spare)
+
+    def _start(
+        self, track: Track, stamped: StampedFrame, box: Box, id: str, *, is_picked: bool
+    ) -> None:
+        used = {follower.id for follower in self._targets.values()}
+        names = itertools.chain([id], map(str, self._numbers))
+        track.follower = self._targets[track] = Follower(
+            next(name for name in names if name and name not in used),
+            self._tracker_config,
+            stamped,
+            box,
+            is_picked=is_picked,
+            needs_detector=self._config.detector.required or not is_picked,
+        )
+        origin = "" if is_picked else f"a detection of {track.class_id or 'no class'!r} "
+        place = stamped.to_pixels(box)
+        self._note(track.follower, "picked" if is_picked else "started", f"{origin}at {place}")
+
+    def _catch_up(self) -> set[Track]:
+        """Spend the frame's spare steps. Returns the tracks whose tracker was replaced."""
+        history, targets, restarted = self._history, self._targets, set()
+        behind = [track for track, follower in targets.items() if follower.is_catching_up]
+        busy = sum(track.is_followed and each.has_started for track, each in targets.items())
+        steps = max(_FRAME_STEPS - busy, _LEAST_CATCH_UP_STEPS)
+        is_hurried = len(behind) > 1 or steps == _LEAST_CATCH_UP_STEPS
+        stride = max(round(_HURRIED_STRIDE / history.period), 1) if is_hurried else 1
+        # A target without a box gains most.
+        for track in sorted(behind, key=lambda each: targets[each].has_box):
+            with self._contained(track):
+                if steps > 0:
+                    steps = targets[track].catch_up(history, steps, stride)
+                if targets[track].hand_over(history, track.trajectory):
+                    restarted.add(track)
+        return restarted
+
+    def _result(self, track: Track, follower: Follower) -> Result | None:
+        if not (result := follower.result(self._history.period)):
+            return None
+        if track.is_withheld:
+            return result.lost(track.cause.value)
+        if result.state is State.LOST:
+            return result
+        if follower.is_covered:
+            return result.lost(Cause.COVERED.value)
+        velocity = self._history.newest.velocity_in_pixels(track.trajectory.latest.velocity)
+        result = dataclasses.replace(result, velocity=velocity)
+        if track.phase is Phase.CONTESTED:
+            return result.doubted(self._tracker_config.loss.min_confidence, Cause.CONTESTED.value)
+        return result
+
+    def _note_result(
+        self, track: Track, follower: Follower, result: Result, *, is_restarted: bool
+    ) -> None:
+        was_lost, is_lost = follower.state is State.LOST, result.state is State.LOST
+        follower.state = result.state
+        if is_lost:
+            follower.trail.clear()
+        else:
+            follower.reported_at = self._history.clock
+            follower.trail.append(result.box.centre)
+        if is_lost and not was_lost:
+            self._note(follower, "lost", result.reason)
+        elif was_lost and not is_lost:
+            is_detected = is_restarted or track.seen_at > follower.lost_at
+            self._note(follower, "recovered", f"by the {'detector' if is_detected else 'search'}")
+        elif is_restarted and not is_lost:
+            self._note(follower, "corrected", "the box was off the detection")
+        if not was_lost:
+            follower.lost_at = self._history.clock
+
+    def _expiry(
+        self, track: Track, follower: Follower, result: Result, older: Sequence[Target]
+    ) -> Drop | None:
+        """Why a target must be given up, if it must."""
+        clock, config = self._history.clock, self._config
+        if result.state is State.LOST and 0 < config.lost_timeout < clock - follower.reported_at:
+            return Drop.LOST
+        is_unconfirmed = track.is_withheld and track.cause is Cause.UNCONFIRMED
+        is_overdue = 0 < config.detector.confirm_timeout < clock - track.seen_at
+        if is_unconfirmed and is_overdue and not follower.is_picked:
+            return Drop.UNCONFIRMED
+        now = self._history.newest.tick.now  # In model time, one frame of a crossing is too few.
+        if result.state is State.LOST or not any(
+            other.result.state is not State.LOST and other.result.box.iou(result.box) > _SAME_IOU
+            for other in older
+        ):
+            follower.apart_at = now
+        return Drop.DUPLICATE if now - follower.apart_at > _DUPLICATE_SECONDS else None
+
+    def _drop(self, track: Track, cause: Drop) -> None:
+        """It goes on as a bystander, and keeps its id in case the detector starts it again."""
+        follower = self._targets.pop(track)
+        track.follower, track.former_id = None, follower.id
+        self._note(follower, "dropped", cause.value)
+
+    def _note(self, follower: Follower, kind: str, cause: str) -> None:
+        stamp = self._history.newest.stamp if self._history else 0.0
+        self._on_event(Event(stamp, follower.id, kind, cause))
+
+    @contextlib.contextmanager
+    def _contained(self, track: Track) -> Iterator[None]:
+        id = self._targets[track].id
+        try:
+            yield
+        except Exception as error:
+            if track in self._targets:
+                self._drop(track, Drop.FAULT)
+            self._on_fault(f"target {id}", error)

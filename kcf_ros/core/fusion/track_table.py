@@ -1,0 +1,156 @@
+"""All tracks, and what each of the detector's answers does to them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from kcf_ros.core.appearance.stripes import Colours
+from kcf_ros.core.fusion import association
+from kcf_ros.core.fusion.descriptor import Descriptor, likenesses
+from kcf_ros.core.fusion.detections import Detection, Observation, Shape
+from kcf_ros.core.fusion.history import StampedFrame
+from kcf_ros.core.fusion.misses import judge_miss
+from kcf_ros.core.fusion.parts import complete, shape_of
+from kcf_ros.core.fusion.reidentification import reidentify
+from kcf_ros.core.fusion.track import Phase, Track
+from kcf_ros.core.imaging.boxes import Box, covered_shares
+from kcf_ros.core.imaging.camera_motion import scene_shift
+from kcf_ros.core.imaging.frame import Frame
+
+_MAX_BYSTANDERS = 200  # Those seen last are remembered.
+_MEMORY = 15.0  # seconds for which an unseen bystander is remembered
+_PRESENT = 2.0  # seconds for which an unseen bystander is taken to be there
+_SURE = 0.0  # log odds from which a detection is a track's
+_POSSIBLE = -1.0  # and from which it might be, so that it is no new object either
+_LONGEST_CUT = 3.0  # seconds after which a cut box is the object's new shape
+
+
+class Outcome(NamedTuple):
+    seen: dict[Track, Observation]  # in the detections' order
+    absorbed: dict[Track, Track]  # tracks that turned out to be older ones, with those
+
+
+class TrackTable:
+    def __init__(self) -> None:
+        self.tracks: list[Track] = []
+        self._camera = 0.0, 0.0  # how far the scene has shifted since the first answer
+        self._frame: Frame | None = None  # of the latest answer
+
+    def bystanders(self, time: float) -> dict[Track, Box]:
+        """Those that were lately detected and are no targets, and where they should be."""
+        return {
+            track: track.trajectory.at(time).box
+            for track in self.tracks
+            if not track.follower and track.reliability.hits and time - track.seen_at < _PRESENT
+        }
+
+    def add_pick(self, stamped: StampedFrame, box: Box) -> Track:
+        """A track for an object that the detector hasn't shown."""
+        self._forget(stamped.clock)
+        (colours,) = Colours.of_boxes(stamped.frame, [stamped.to_pixels(box)])
+        track = Track(Observation(Detection(box), box, box, colours), stamped.clock, self._camera)
+        self.tracks.append(track)
+        return track
+
+    def update(self, stamped: StampedFrame, detections: Sequence[Detection], view: Box) -> Outcome:
+        """Take in an answer. `view` is the part of the frame that the detector sees."""
+        self._forget(stamped.clock)
+        self._follow_camera(stamped)
+        active = [track for track in self.tracks if track.phase is not Phase.LOST]
+        observations = self._observe(stamped, detections, active, view)
+        seen, contested = self._match(stamped, observations, active)
+        missing = [track for track in self.tracks if track not in seen]
+        for track in missing:
+            if stamped.clock > track.seen_at:
+                judge_miss(track, stamped, view, seen, is_contested=track in contested)
+        # A bystander that one answer shows and the next doesn't was probably never there.
+        missing = [each for each in missing if each.follower or each.reliability.hits > 1]
+        absorbed = reidentify([*seen], missing, stamped.bounds)
+        for young, old in absorbed.items():
+            old.absorb(young)
+        seen = {absorbed.get(track, track): each for track, each in seen.items()}
+        self.tracks = [*seen, *(track for track in missing if track not in seen)]
+        if len(seen) > 1:
+            for track in seen:
+                track.company_at = stamped.clock
+        return Outcome(seen, absorbed)
+
+    def _forget(self, time: float) -> None:
+        """It leaves the targets first, and then the bystanders who were seen last."""
+        others = [
+            track
+            for track in self.tracks
+            if not track.follower and track.reliability.hits
+            if time - track.seen_at < _MEMORY or track.phase is Phase.SEEN
+        ]
+        others.sort(key=lambda track: -track.seen_at)
+        self.tracks = [*(each for each in self.tracks if each.follower), *others[:_MAX_BYSTANDERS]]
+
+    def _follow_camera(self, stamped: StampedFrame) -> None:
+        if self._frame and self._frame is not stamped.frame:
+            across, down = scene_shift(self._frame, stamped.frame)
+            zoom_x, zoom_y = stamped.zoom
+            self._camera = self._camera[0] + across * zoom_x, self._camera[1] + down * zoom_y
+        self._frame = stamped.frame
+
+    def _observe(
+        self,
+        stamped: StampedFrame,
+        detections: Sequence[Detection],
+        active: Sequence[Track],
+        view: Box,
+    ) -> list[Observation]:
+        if not detections:
+            return []
+        time, measured = stamped.clock, [stamped.to_reference(each.box) for each in detections]
+        known = [track for track in active if track.reliability.hits]
+        expected = [each.tracked_box(stamped) or each.trajectory.at(time).box for each in known]
+        completed = complete(measured, expected, view, stamped.bounds)
+        boxes = [box for box, _ in completed]
+        colours = Colours.of_boxes(stamped.frame, [*map(stamped.to_pixels, boxes)])
+        clear = (1 - covered_shares(np.array(boxes)).max(axis=1)).tolist()
+        observations = []
+        for index, (box, row) in enumerate(completed):
+            shape = shape_of(measured[index], box)
+            if row is not None and view.contains(box) and time - known[row].sized_at > _LONGEST_CUT:
+                shape = Shape.CHANGED
+            whole = box if shape is Shape.CUT else measured[index]
+            observations.append(
+                Observation(detections[index], box, whole, colours[index], clear[index], shape)
+            )
+        return observations
+
+    def _match(
+        self, stamped: StampedFrame, observations: Sequence[Observation], active: Sequence[Track]
+    ) -> tuple[dict[Track, Observation], set[Track]]:
+        """Give each observation to its track, or to a new one. Also returns the contested."""
+        owners: dict[int, Track | None] = {}
+        contested = set()
+        if observations and active:
+            # The lost can't match, but they are rivals in looks.
+            lost = [track for track in self.tracks if track.phase is Phase.LOST]
+            means = [track.descriptor.mean for track in (*active, *lost)]
+            likeness = likenesses(means, [each.colours for each in observations])
+            answer = association.Answer(stamped, observations, self._camera, likeness)
+            odds = association.match_odds(active, answer)
+            for row, column in association.assign(odds, _POSSIBLE).items():
+                track, observation = active[row], observations[column]
+                if odds[row, column] > _SURE:
+                    owners[column] = track
+                    track.see(observation, stamped, self._camera, float(likeness[row, column]))
+                elif track.reliability.hits > 1:
+                    owners[column] = None  # A guess either way would be learnt.
+                    contested.add(track)
+        seen = {}
+        for column, observation in enumerate(observations):
+            if column not in owners:
+                owners[column] = Track.detected(observation, stamped.clock, self._camera)
+            if owner := owners[column]:
+                seen[owner] = observation
+                if observation.shape is Shape.CHANGED:
+                    (colours,) = Colours.of_boxes(stamped.frame, [observation.detection.box])
+                    owner.descriptor = Descriptor(colours, stamped.clock, observation.clear)
+        return seen, contested

@@ -1,0 +1,36 @@
+"""Written by tools/training/fit_association.py. A weight that is left out is zero."""
+
+MATCH = {
+    "tracked_overlap": 0.12,
+    "nearness": 0.332,
+    "same_width": 1.587,
+    "same_height": 1.741,
+    "same_class": 1.416,
+    "recent_likeness": 0.217,
+    "plain_unlikeness": 1.367,
+    "likeness_over_tracks": 1.34,
+    "likeness_under_tracks": 1.005,
+    "likeness_over_detections": 1.869,
+    "overlap_over_tracks": 1.479,
+    "overlap_over_detections": 0.346,
+    "seen_last": 0.289,
+    "bias": 0.729,
+}
+RETURN = {
+    "likeness": 0.328,
+    "likeness_over_old": 0.825,
+    "likeness_over_young": 0.852,
+    "summed_likeness_over_young": 0.218,
+    "recent_likeness": 2.532,
+    "few_views": 1.172,
+    "overlap": 1.373,
+    "nearness": 0.369,
+    "narrow_gate": 0.181,
+    "same_width": 1.046,
+    "same_height": 1.488,
+    "same_class": 0.704,
+    "same_door": 1.979,
+    "inside": 3.018,
+    "alone_and_far": 0.679,
+    "bias": -1.818,
+}
