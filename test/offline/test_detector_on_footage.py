@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from kcf_ros import Box, Detection, MultiTracker, State
-from kcf_ros.core.fusion.rules import RULES
+
 
 RATE, INTERVAL, DELAY = 30, 10, 6  # frames: a second, between answers, and by which they are late
 
@@ -66,5 +66,5 @@ def test_a_picked_jogger_is_not_left_on_the_lamp_post(sequences):
         for boxes, label in zip(answers, jogger.labels, strict=False)
     ]
     wrong = sum(overlap < 0.1 for overlap in overlaps)
-    assert wrong <= RULES.grace * RATE + DELAY
+    assert wrong <= 0.5 * RATE + DELAY
     assert overlaps[-1] > 0.3, "she is found again"

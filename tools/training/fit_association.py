@@ -47,7 +47,8 @@ _CLIP_FRAMES = 120
 _SAME_IOU = 0.4  # from which a detection is of a labelled person
 _PARTLY_IOU = 0.25  # from which it isn't plainly of someone else
 _CLASS_ERRORS = 0.1  # share of the detections with another class, in the plays that have classes
-_RIDGE = 2e-4
+_SPOILT = 1.5  # seconds on another person, after which a track is past repair
+_RIDGE = 1e-3
 _STEERING = 5.0  # log odds of a label
 _ALONE = ""  # the group of the single targets, which no fit leaves out
 
@@ -115,12 +116,13 @@ class Play:
         return next((id for each, id in self._persons.items() if each.iou(box) > 0.99), 0)
 
     def _persons_of(self, tracks: Sequence[Track]) -> np.ndarray:
-        """Zero also for a track that has changed persons: no answer is right for it any more."""
+        """Whom each track has mostly had, or zero if that is nobody, or is past."""
         persons = []
         for track in tracks:
             matched = [*filter(None, self._matched[track])]
-            is_pure = matched and 2 * len(matched) > len(self._matched[track])
-            persons.append(matched[-1] if is_pure and matched[-1] == mode(matched) else 0)
+            is_labelled = 2 * len(matched) > len(self._matched[track])
+            latest = matched[-round(_SPOILT * min(self._schedule.rate, self._scene.rate)) :]
+            persons.append(mode(matched) if is_labelled and mode(matched) in latest else 0)
         return np.array(persons)
 
     def _match(self, tracks: Sequence[Track], answer: Answer) -> np.ndarray:
@@ -129,7 +131,9 @@ class Play:
         other = np.array([self._person_in(each.detection.box) for each in answer.observations])
         shared = (own == self._present["id"]) @ overlaps(self._present["box"][:, None], found)
         # Where a box also holds much of the track's own person, the labels can't say whose it is.
+        # Nor can they for someone who is in plain view, but whose labels have ended.
         is_partly = (own != other) & (shared > np.where(other, _SAME_IOU, _PARTLY_IOU))
+        is_partly |= (other == 0) & ~np.isin(own, self._present["id"])
         evidence = association.match_evidence(tracks, answer)
         return self._note("MATCH", evidence, own == other, (own > 0) & ~is_partly)
 
@@ -157,12 +161,16 @@ class Play:
 
 
 def fit_rows(groups: Mapping[str, Rows], left_out: str | None = None) -> Fit:
-    fit = {}
+    fit, names = {}, [name for name in groups if name != left_out]
     for model in ("MATCH", "RETURN"):
-        batches = [each for name in groups if name != left_out for each in groups[name][model]]
+        batches = [each for name in names for each in groups[name][model]]
         *features, is_right, seconds = (
             np.concatenate([batch[name] for batch in batches]) for name in batches[0]
         )
+        # A group counts by the root of its size, so that the densest crowd drowns no other.
+        sizes = [sum(len(each["seconds"]) for each in groups[name][model]) for name in names]
+        parts = np.split(seconds, np.cumsum(sizes)[:-1])
+        seconds = np.concatenate([part / np.sqrt(part.sum()) for part in parts])
         rows = {"features": np.transpose(features), "is_right": is_right, "seconds": seconds}
         fit[model] = dict(zip(batches[0], regress(rows, _RIDGE).tolist(), strict=False))
     return fit
@@ -182,7 +190,7 @@ def lone_scenes(clips: Sequence[Clip], random: Random) -> Iterator[Scene]:
     scenes = [Scene.of_clip(clip, random) for clip in clips]
     for scene, donor in zip(scenes * 2, (scenes[1:] + scenes[:1]) * 2, strict=True):
         scene = variants.with_cut(scene, random) if random.random() < 0.5 else scene
-        yield variants.with_strangers(scene, donor, random) if random.random() < 0.4 else scene
+        yield variants.with_strangers(scene, donor, random) if random.random() < 0.6 else scene
 
 
 def gather(scenes: Mapping[str, Scene], clips: Sequence[Clip], rounds: int) -> dict[str, Rows]:

@@ -13,11 +13,13 @@ from kcf_ros.core.fusion.detections import Observation
 from kcf_ros.core.fusion.history import StampedFrame
 from kcf_ros.core.fusion.track import Track
 from kcf_ros.core.fusion.trajectory import extrapolated, innovation_spread
-from kcf_ros.core.imaging.boxes import overlaps
+from kcf_ros.core.imaging.boxes import Box, overlaps, shared_areas
 
 _GATE = 6.0  # standard deviations beyond which a detection that doesn't overlap is no candidate
+_BORDER = 0.25  # box widths within which a box is at the frame's side
+_FAR = -2.5  # the nearness of an unknown rival
+_PLAINLY_UNLIKE = 1.0  # fall below a track's typical likeness that no place makes up for
 _STRANGER = 1.0  # the likeness of an unknown rival, which there may always be
-_WIDEST_SPREAD = 1.5  # box sides; a wider gate says no less
 
 
 class Evidence(NamedTuple):
@@ -70,25 +72,28 @@ def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
     )
     own, lead = likeness[: len(tracks)], likeness_lead(likeness)[: len(tracks)]
     best = np.maximum(own, recent)
+    nearness, is_gated = -np.log1p(distance**2), (distance < _GATE) | (overlap > 0)
     features = {
         "overlap": overlap,
+        "staying": shared_areas(expected[0], np.array(stamped.bounds)) / sides**2 - 1,
         "tracked_overlap": is_tracked * (followed - 0.5),
-        "nearness": -np.log1p(distance**2),
-        "narrow_gate": -np.log(np.minimum(spread / sides, _WIDEST_SPREAD)),
+        "nearness": nearness,
+        "nearness_over_tracks": nearness - best_other(nearness, _FAR),
+        "nearness_over_detections": nearness - best_other(nearness.T, _FAR).T,
         **shape_features(expected[2], found),
         "same_class": same_class(tracks, [each.detection.class_id for each in observations]),
-        "likeness": own,
         "recent_likeness": recent,
-        "fall_in_likeness": np.minimum(best - typical, 0),
-        "plain_unlikeness": np.minimum(best - typical + 0.6, 0),
         "likeness_over_tracks": lead,
+        "likeness_over_neighbours": likeness_lead(best * (overlap > 0)),
         "likeness_under_tracks": np.minimum(lead, 0),
+        "mean_fall": np.minimum(own - typical, 0),
+        "mean_over_detections": likeness_lead(own.T).T,
         "likeness_over_detections": likeness_lead(best.T).T,
         "overlap_over_tracks": overlap - best_other(overlap, 0),
-        "overlap_over_detections": overlap - best_other(overlap.T, 0).T,
+        "clear": np.array([[each.clear for each in observations]]) - 1,
         "seen_last": np.array([[not track.reliability.is_missing] for track in tracks]),
     }
-    return Evidence(features, (distance < _GATE) | (overlap > 0))
+    return Evidence(features, is_gated & (best > typical - _PLAINLY_UNLIKE))
 
 
 def assign(odds: np.ndarray, least: float = 0.0) -> dict[int, int]:
@@ -122,6 +127,12 @@ def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def shape_features(first: np.ndarray, second: np.ndarray) -> dict[str, np.ndarray]:
     changes = -np.abs(np.log(first[..., 2:]) - np.log(second[..., 2:]))
     return {"same_width": changes[..., 0], "same_height": changes[..., 1]}
+
+
+def is_at_side(boxes: np.ndarray, bounds: Box) -> np.ndarray:
+    """Whether each box is where objects come and go."""
+    left, width = boxes[..., 0], boxes[..., 2]
+    return np.minimum(left, bounds.width - left - width) < _BORDER * width
 
 
 def same_class(tracks: Sequence[Track], classes: Sequence[str]) -> np.ndarray:

@@ -126,6 +126,11 @@ class Follower:
         if self._start:
             self._start = self._start[0], absolute(relative(whole, part), self._start[1])
 
+    def take_as_whole(self) -> None:
+        self.part = self._start = None
+        for run in filter(None, (self._run, self._successor)):
+            run.offset, run.shown = run.offset._replace(box=UNIT), UNIT
+
     def correct(
         self, stamped: StampedFrame, box: Box, trajectory: Trajectory, *, is_cut: bool
     ) -> None:

@@ -38,24 +38,32 @@ def judge_miss(
     if not follower or not track.is_followed:
         track.hide(Cause.HIDDEN)
         return
-    is_trusted = follower.needs_detector or reliability.is_known
+    # Among others, a tracker on its own word would soon hold a neighbour.
+    needs_detector = follower.needs_detector or (
+        reliability.hits > 1 and track.was_in_company(track.seen_at)
+    )
+    is_trusted = needs_detector or reliability.is_known
     is_overdue = reliability.missed_for > max(_GRACE, reliability.usual_gap)
     if not tracked:
-        if is_trusted and (reliability.is_reliable or follower.needs_detector):
+        if needs_detector or (is_trusted and reliability.is_reliable):
             track.hide(Cause.HIDDEN)
         else:
             track.carry_on()
         return
     near = {other: each.box for other, each in seen.items() if each.box.iou(tracked)}
     colours = Colours.of_boxes(stamped.frame, [stamped.to_pixels(tracked)])
-    known = [track.descriptor.recent, *(each.descriptor.mean for each in (track, *near))]
+    # A track that began since this one was last seen may be the same object, so it is no rival.
+    others = [other for other in near if other.born_at <= track.seen_at]
+    known = [track.descriptor.recent, *(each.descriptor.mean for each in (track, *others))]
     recent, mean, *rivals = likenesses(known, colours)[:, 0].tolist()
     is_like = max(recent, mean) > track.descriptor.typical - _UNLIKE
     covered = max((box.intersection(tracked).area for box in near.values()), default=0)
     is_occluded = covered / tracked.area - track.overlap > _OCCLUDED
     is_leaving = not stamped.bounds.contains(tracked)
-    if is_trusted and max(rivals, default=0) > mean + _MISTAKEN:
+    if max(rivals, default=0) > mean + _MISTAKEN:
         track.hide(Cause.MISTAKEN)
+        if not is_trusted:
+            track.carry_on()  # Its own search is all that can find it.
     elif is_trusted and not is_like and (is_occluded or (is_leaving and reliability.is_reliable)):
         track.hide(Cause.HIDDEN)
     elif is_trusted and is_overdue and is_contested:

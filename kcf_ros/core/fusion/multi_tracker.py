@@ -12,6 +12,7 @@ from typing import Concatenate, NamedTuple, ParamSpec, TypeVar
 
 import numpy as np
 
+from kcf_ros.core.appearance.network import load_network
 from kcf_ros.core.fusion.detections import (
     MAX_MATCHED,
     Detection,
@@ -96,7 +97,9 @@ class MultiTracker:
         on_fault: Callable[[str, Exception], None] = _raise,
         on_event: Callable[[Event], None] = lambda event: None,
     ) -> None:
-        importlib.import_module("scipy.optimize")  # No frame should wait for this slow import.
+        # No frame should wait for these.
+        importlib.import_module("scipy.optimize")
+        load_network()
         self._mutex = threading.RLock()
         self._warn = warn
         # Apart, so that a busy detector can't push a pick out.

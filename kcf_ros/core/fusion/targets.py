@@ -17,9 +17,9 @@ from kcf_ros.core.fusion.detections import (
     is_wanted,
 )
 from kcf_ros.core.fusion.events import Cause, Drop, Event
-from kcf_ros.core.fusion.follower import Follower
+from kcf_ros.core.fusion.follower import Follower, absolute
 from kcf_ros.core.fusion.history import History, StampedFrame
-from kcf_ros.core.fusion.parts import is_on, is_part
+from kcf_ros.core.fusion.parts import is_part, is_whole, may_belong
 from kcf_ros.core.fusion.track import Phase, Track
 from kcf_ros.core.fusion.track_table import TrackTable
 from kcf_ros.core.imaging.boxes import Box
@@ -32,9 +32,7 @@ _LEAST_CATCH_UP_STEPS = 4
 _HURRIED_STRIDE = 0.1  # seconds between the frames on which a tracker catches up, if steps are few
 _SAME_IOU = 0.74  # from which two targets hold one object
 _DUPLICATE_SECONDS = 0.5  # of model time on an older target; anything briefer is a crossing
-_COMPANY_SECONDS = 2.0  # before its loss, within which a target was among others
 _ADOPTION_SECONDS = 1.0  # after a pick, within which a detection may show what was picked
-_SMALLEST_PART = 0.08  # share of an object's area; anything smaller only lies in front of it
 
 
 class Targets:
@@ -119,7 +117,11 @@ class Targets:
             elif young.follower:
                 self._transfer(young, old)
         for track in [*self._targets]:
-            if not track.reliability.hits and stamped.clock < track.born_at + _ADOPTION_SECONDS:
+            follower = self._targets[track]
+            is_fresh = follower.is_picked and stamped.clock < track.born_at + _ADOPTION_SECONDS
+            if follower.part:
+                self._review_part(track, stamped, seen)
+            elif is_fresh and track not in seen and not track.reliability.is_known:
                 self._adopt(track, max(stamped.clock, track.born_at))
         for track, observation in seen.items():
             track.trajectory.forget(self._history.oldest.clock)
@@ -156,15 +158,29 @@ class Targets:
         places = {
             track: place
             for track, place in self.table.bystanders(time).items()
-            if track.phase is not Phase.LOST and is_on(box, place)
-            if box.area >= _SMALLEST_PART * place.area
+            if track.phase is not Phase.LOST and may_belong(box, place)
+            if track.born_at >= picked.seen_at or not picked.reliability.hits
         }
         if places:
             track = max(places, key=lambda each: places[each].iou(box))
             if is_part(box, places[track]):
                 self._targets[picked].take_as_part(box, places[track])
             track.adopt(picked)
+            self.table.tracks.remove(picked)
             self._transfer(picked, track)
+
+    def _review_part(
+        self, whole: Track, stamped: StampedFrame, seen: Mapping[Track, Observation]
+    ) -> None:
+        """What was taken for a part is an object of its own if it has a detection of its own."""
+        follower = self._targets[whole]
+        if follower.part and (tracked := whole.tracked_box(stamped)):
+            part = absolute(follower.part, tracked)
+            for track, each in seen.items():
+                if not track.follower and is_whole(part, each.box):
+                    follower.take_as_whole()
+                    self._transfer(whole, track)
+                    return
 
     def _transfer(self, source: Track, track: Track) -> None:
         track.follower, source.follower = source.follower, None
@@ -187,7 +203,7 @@ class Targets:
         def may_go(track: Track) -> bool:
             follower = self._targets[track]
             # In company, the first to take a lost target's place would be a mere neighbour.
-            had_company = follower.reported_at - track.company_at < _COMPANY_SECONDS
+            had_company = track.was_in_company(follower.reported_at)
             waited = self._history.clock - follower.reported_at
             is_due = waited >= self._config.detector.patience * had_company
             return is_due and follower.state is State.LOST and not follower.is_catching_up

@@ -18,6 +18,7 @@ from kcf_ros.core.imaging.boxes import Box
 if TYPE_CHECKING:
     from kcf_ros.core.fusion.follower import Follower
 
+_COMPANY_SECONDS = 2.0  # for which others who were detected with an object count as near it
 _HIDDEN_SECONDS = 0.6  # of misses, after which place alone no longer finds an object
 
 
@@ -38,6 +39,7 @@ class Track:
         self.follower: Follower | None = None  # A track that has one is a target.
         self.former_id = ""  # under which it was last a target
         self.first_box, self.born_at = first.box, time
+        self.appeared_at = time  # at its birth, or at its latest return
         self.trajectory = Trajectory(first.box, time)
         self.descriptor = Descriptor(first.colours, time, first.clear)
         self.reliability = Reliability(time)
@@ -72,6 +74,9 @@ class Track:
     def tracked_box(self, stamped: StampedFrame) -> Box | None:
         """Where its tracker had it on a frame, if that was sure."""
         return self.follower.box_on(stamped) if self.follower and self.is_followed else None
+
+    def was_in_company(self, time: float) -> bool:
+        return time - self.company_at < _COMPANY_SECONDS
 
     def vote(self, class_id: str) -> None:
         if class_id:
@@ -129,6 +134,7 @@ class Track:
         self.phase, self.trajectory = Phase.SEEN, younger.trajectory
         self.seen_at, self.located_at = younger.seen_at, younger.located_at
         self.sized_at, self.camera, self.overlap = younger.sized_at, younger.camera, younger.overlap
+        self.appeared_at = younger.appeared_at
         self.descriptor.absorb(younger.descriptor)
         self.reliability.note_hit(younger.seen_at, was_in_view=False)
         self._votes += younger._votes

@@ -23,7 +23,8 @@ from kcf_ros.core.imaging.frame import Frame
 _MAX_BYSTANDERS = 200  # Those seen last are remembered.
 _MEMORY = 15.0  # seconds for which an unseen bystander is remembered
 _PRESENT = 2.0  # seconds for which an unseen bystander is taken to be there
-_SURE = 0.0  # log odds from which a detection is a track's
+_SURE = 0.5  # log odds from which a detection is a track's
+_SURE_OF_TARGET = 2.0  # the same for a target, as a wrong box is worse than none
 _POSSIBLE = -1.0  # and from which it might be, so that it is no new object either
 _LONGEST_CUT = 3.0  # seconds after which a cut box is the object's new shape
 
@@ -108,7 +109,8 @@ class TrackTable:
         time, measured = stamped.clock, [stamped.to_reference(each.box) for each in detections]
         known = [track for track in active if track.reliability.hits]
         expected = [each.tracked_box(stamped) or each.trajectory.at(time).box for each in known]
-        completed = complete(measured, expected, view, stamped.bounds)
+        may_grow = [time - track.born_at < _LONGEST_CUT for track in known]
+        completed = complete(measured, expected, may_grow, view, stamped.bounds)
         boxes = [box for box, _ in completed]
         colours = Colours.of_boxes(stamped.frame, [*map(stamped.to_pixels, boxes)])
         clear = (1 - covered_shares(np.array(boxes)).max(axis=1)).tolist()
@@ -138,7 +140,8 @@ class TrackTable:
             odds = association.match_odds(active, answer)
             for row, column in association.assign(odds, _POSSIBLE).items():
                 track, observation = active[row], observations[column]
-                if odds[row, column] > _SURE:
+                is_guarded = track.follower and track.reliability.is_known
+                if odds[row, column] > (_SURE_OF_TARGET if is_guarded else _SURE):
                     owners[column] = track
                     track.see(observation, stamped, self._camera, float(likeness[row, column]))
                 elif track.reliability.hits > 1:
