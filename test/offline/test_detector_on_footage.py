@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from kcf_ros import Box, Detection, MultiTracker, State
+from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State
 
 
 RATE, INTERVAL, DELAY = 30, 10, 6  # frames: a second, between answers, and by which they are late
@@ -26,6 +26,35 @@ def play(tracker, sequence, count, detect):
             {each.id: each.result.box for each in targets if each.result.state is not State.LOST}
         )
     return answers
+
+
+def held(answers, labels):
+    return np.mean(
+        [
+            any(box.iou(Box(*label)) > 0.3 for box in boxes.values())
+            for boxes, label in zip(answers, labels, strict=False)
+        ]
+    )
+
+
+@pytest.mark.parametrize("name", ["Basketball", "Girl"])
+def test_a_pick_of_someone_whom_the_detector_already_sees_is_held(sequences, name):
+    person = sequences(name)
+    tracker = MultiTracker(fusion=FusionConfig().override({"detector.start": False}))
+
+    def detect(index, _):
+        if index == 20:
+            tracker.pick(person.labels[index], (index + 1) / RATE)
+        return [Detection(person.labels[index])]
+
+    assert held(play(tracker, person, 90, detect)[20:], person.labels[20:]) > 0.95
+
+
+def test_one_weak_detection_does_not_cost_the_picked_dog(sequences):
+    dog, tracker = sequences("Dog1"), MultiTracker()
+    tracker.pick(dog.labels[0])
+    answers = play(tracker, dog, 150, lambda n, _: [Detection(dog.labels[n], 0.31)] * (n == 20))
+    assert held(answers, dog.labels) > 0.95
 
 
 def test_a_car_that_is_sometimes_called_a_truck_keeps_its_id(sequences):

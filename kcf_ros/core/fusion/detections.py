@@ -136,7 +136,7 @@ def _without_repeats(detections: list[Detection], config: DetectorConfig) -> lis
     keys = [(not is_wanted(each, config), -each.score) for each in detections]
     ranks = np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
     is_repeat = ((overlaps(boxes[:, None], boxes) > limits) & (ranks[:, None] > ranks)).any(axis=1)
-    return [*itertools.compress(detections, ~is_repeat)]
+    return [*itertools.compress(detections, np.logical_not(is_repeat).tolist())]
 
 
 def _in_frame(box: Box, config: DetectorConfig, bounds: Box) -> Box:

@@ -40,7 +40,9 @@ _WIDEST_SPREAD = 3.0  # box sides; an object that is long gone may be anywhere
 def reidentify(seen: Sequence[Track], missing: Sequence[Track], bounds: Box) -> dict[Track, Track]:
     """The older self of each seen track that has one. `missing` has the most important first."""
     since = min((track.located_at for track in missing), default=np.inf)
-    young = [each for each in seen if each.born_at > since and each.seen_at - each.appeared_at < _YOUTH]
+    young = [
+        each for each in seen if each.born_at > since and each.seen_at - each.appeared_at < _YOUTH
+    ]
     if not young:
         return {}
     young = sorted(young, key=lambda track: -track.born_at)[:_MOST_YOUNG]

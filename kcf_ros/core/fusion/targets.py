@@ -135,7 +135,8 @@ class Targets:
 
     def report(self) -> list[Target]:
         """Let the trackers that are behind catch up, and say where all targets are."""
-        restarted, targets = self._catch_up(), []
+        restarted = self._catch_up()
+        targets: list[Target] = []
         for track, follower in [*self._targets.items()]:
             with self._contained(track):
                 if not (result := self._result(track, follower)):

@@ -13,7 +13,7 @@ from kcf_ros.core.fusion.descriptor import Descriptor, likenesses
 from kcf_ros.core.fusion.detections import Detection, Observation, Shape
 from kcf_ros.core.fusion.history import StampedFrame
 from kcf_ros.core.fusion.misses import judge_miss
-from kcf_ros.core.fusion.parts import complete, shape_of
+from kcf_ros.core.fusion.parts import complete, is_part, shape_of
 from kcf_ros.core.fusion.reidentification import reidentify
 from kcf_ros.core.fusion.track import Phase, Track
 from kcf_ros.core.imaging.boxes import Box, covered_shares
@@ -69,7 +69,9 @@ class TrackTable:
                 judge_miss(track, stamped, view, seen, is_contested=track in contested)
         # A bystander that one answer shows and the next doesn't was probably never there.
         missing = [each for each in missing if each.follower or each.reliability.hits > 1]
-        absorbed = reidentify([*seen], missing, stamped.bounds)
+        # A pick that is in view and was never detected is for adoption: it may be a part.
+        away = [each for each in missing if each.reliability.hits or not each.tracked_box(stamped)]
+        absorbed = reidentify([*seen], away, stamped.bounds)
         for young, old in absorbed.items():
             old.absorb(young)
         seen = {absorbed.get(track, track): each for track, each in seen.items()}
@@ -138,6 +140,7 @@ class TrackTable:
             likeness = likenesses(means, [each.colours for each in observations])
             answer = association.Answer(stamped, observations, self._camera, likeness)
             odds = association.match_odds(active, answer)
+            _rule_out_wholes(odds, active, observations)
             for row, column in association.assign(odds, _POSSIBLE).items():
                 track, observation = active[row], observations[column]
                 is_guarded = track.follower and track.reliability.is_known
@@ -157,3 +160,13 @@ class TrackTable:
                     (colours,) = Colours.of_boxes(stamped.frame, [observation.detection.box])
                     owner.descriptor = Descriptor(colours, stamped.clock, observation.clear)
         return seen, contested
+
+
+def _rule_out_wholes(
+    odds: np.ndarray, tracks: Sequence[Track], observations: Sequence[Observation]
+) -> None:
+    """A picked part must not grow into the object that it is a part of."""
+    for row, track in enumerate(tracks):
+        if not track.reliability.hits:
+            box = track.trajectory.latest.box
+            odds[row, [is_part(box, each.box) for each in observations]] = -np.inf

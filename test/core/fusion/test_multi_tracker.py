@@ -6,7 +6,7 @@ import threading
 
 import pytest
 
-from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State, preset_config
+from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State, Tracker, preset_config
 from kcf_ros.core.fusion.detections import is_wanted, select
 from kcf_ros.core.fusion.track import Track
 from kcf_ros.core.settings.fusion import DetectorConfig
@@ -96,7 +96,7 @@ def test_a_double_that_turns_up_is_not_taken_for_a_target_in_plain_view():
 
 
 @pytest.mark.parametrize("is_picked", [False, True])
-def test_a_target_that_the_detector_stops_seeing_is_doubted_and_dropped_unless_picked(is_picked):
+def test_a_target_that_the_detector_stops_seeing_is_lost_and_dropped_unless_picked(is_picked):
     camera = Camera(detector__confirm_timeout=1).started()
     if is_picked:
         camera.tracker.pick(HOME)
@@ -105,7 +105,7 @@ def test_a_target_that_the_detector_stops_seeing_is_doubted_and_dropped_unless_p
     for _ in range(5):
         answers.append(bool(camera.show(scene(HOME), 10)))
         camera.detect()
-    assert answers == [True, True, False, False, False]
+    assert answers == [True, True, *[is_picked] * 3], "two hits don't make a pick the detector's"
     assert len(camera.tracker.update(scene(HOME), camera.stamp + 0.01)) == is_picked
 
 
@@ -332,19 +332,15 @@ def test_max_targets_and_duplicates():
     assert len(answer) == 2 and answer["2"].iou(FAR) > 0.9
 
 
-def test_two_tracks_on_one_object_are_merged():
-    camera, size = Camera(max_targets=2), (640, 480)
-    for box in (HOME, HOME.resized(0.8, 0.8)):
+def test_two_tracks_on_one_object_are_merged(monkeypatch):
+    camera, inner = Camera(max_targets=2), HOME.resized(0.8, 0.8)
+    for box in (HOME, inner):
         camera.tracker.pick(box)
-    assert list(camera.show(scene(HOME, size=size), 20)) == ["1", "2"]
-    # As if the detector had pulled it onto the first.
-    (runner,) = camera.tracker._lineup._pursuits[1]._runners
-    for _ in range(5):
-        runner.correct(camera.tracker.history.newest, HOME)
-    assert list(camera.show(scene(HOME, size=size), 8)) == ["1", "2"], (
-        "a brief overlap is a crossing"
-    )
-    assert list(camera.show(scene(HOME, size=size), 15)) == ["1"]
+    assert list(camera.show(scene(HOME), 20)) == ["1", "2"]
+    result = Tracker().init(scene(HOME), HOME)
+    monkeypatch.setattr(Tracker, "answer", lambda *_: result)  # One has slid onto the other.
+    assert list(camera.show(scene(HOME), 8)) == ["1", "2"], "a brief overlap is a crossing"
+    assert list(camera.show(scene(HOME), 15)) == ["1"]
 
 
 def test_selection_by_class_score_and_preference():
@@ -392,7 +388,7 @@ def test_a_weak_detection_neither_starts_nor_keeps_a_target():
 def test_an_answer_counts_up_to_120_detections_and_200_bystanders_are_remembered():
     camera, image = Camera(detector__start=False), scene(size=(1280, 720))
     counts = []
-    for top in (0, 250, 500, None):
+    for top in (0, 0, 250, 250, 500, 500, None):
         camera.show(image)
         places = [] if top is None else itertools.product(range(0, 1250, 50), range(0, 60, 10))
         camera.detect(*(Box(x, top + y, 4, 4) for x, y in places))
