@@ -16,12 +16,12 @@ FAULTY = """
 from kcf_ros import entry
 entry.prepare_process()
 from kcf_ros.core.fusion.multi_tracker import MultiTracker
-from kcf_ros.core.fusion.follower import Follower
+from kcf_ros.core.fusion.target_tracker import TargetTracker
 from kcf_ros.ros import outputs
 
-step, answer = Follower.step, MultiTracker.answer
+step, answer = TargetTracker.step, MultiTracker.answer
 outputs.to_message = lambda *_: int("planted")
-Follower.step = lambda it, *rest, **more: [][0] if it.id == "2" else step(it, *rest, **more)
+TargetTracker.step = lambda it, *rest, **more: [][0] if it.id == "2" else step(it, *rest, **more)
 MultiTracker.answer = lambda it, frame, at: 1 / 0 if frame.width == 64 else answer(it, frame, at)
 entry.tracker_node()
 """

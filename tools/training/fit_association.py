@@ -26,7 +26,8 @@ from fit_confidence import load, regress
 
 from kcf_ros import PRESETS, Box, Detection, FusionConfig, MultiTracker
 from kcf_ros.core.fusion import association, reidentification, weights
-from kcf_ros.core.fusion.association import Answer, Evidence, assign
+from kcf_ros.core.fusion.association import Answer, assign
+from kcf_ros.core.fusion.evidence import Evidence
 from kcf_ros.core.fusion.track import Track
 from kcf_ros.core.imaging.boxes import overlaps
 from kcf_ros.core.imaging.frame import Frame
@@ -48,7 +49,7 @@ _SAME_IOU = 0.4  # from which a detection is of a labelled person
 _PARTLY_IOU = 0.25  # from which it isn't plainly of someone else
 _CLASS_ERRORS = 0.1  # share of the detections with another class, in the plays that have classes
 _SPOILT = 1.5  # seconds on another person, after which a track is past repair
-_RIDGE = 1e-3
+_RIDGE = 4e-3
 _STEERING = 5.0  # log odds of a label
 _ALONE = ""  # the group of the single targets, which no fit leaves out
 
@@ -156,7 +157,8 @@ class Play:
         )
         if self._fit:
             return evidence.odds(self._fit[model])
-        guess = np.where(np.where(is_labelled, is_same, evidence.features["overlap"] > 0.5), 1, -1)
+        is_near = evidence.features.get("overlap_over_tracks", 0) > 0.5
+        guess = np.where(np.where(is_labelled, is_same, is_near), 1, -1)
         return np.where(evidence.is_possible, _STEERING * guess, -np.inf)
 
 
@@ -200,7 +202,7 @@ def gather(scenes: Mapping[str, Scene], clips: Sequence[Clip], rounds: int) -> d
         fits = {name: fit_rows(groups, name or None) if seed else None for name in groups}
         for name, scene in scenes.items():
             for index, varied in enumerate(crowd_scenes(scene, random)):
-                Play(varied, groups[name], fits[name], random).run(has_trackers=index == seed % 3)
+                Play(varied, groups[name], fits[name], random).run(has_trackers=index % 2 == 0)
         for varied in lone_scenes(clips, random):
             Play(varied, groups[_ALONE], fits[_ALONE], random).run(random.random() < 0.15)
         print(f"round {seed + 1} of {rounds}", flush=True)
@@ -209,11 +211,11 @@ def gather(scenes: Mapping[str, Scene], clips: Sequence[Clip], rounds: int) -> d
 
 def write(fit: Fit, path: Path) -> None:
     lines = [
-        '"""Written by tools/training/fit_association.py. A weight that is left out is zero."""',
+        '"""Written by tools/training/fit_association.py."""',
         "",
     ]
     for model, values in fit.items():
-        pairs = (f'    "{name}": {value},' for name, value in values.items() if value)
+        pairs = (f'    "{name}": {value},' for name, value in values.items())
         lines += [f"{model} = {{", *pairs, "}"]
     path.write_text("\n".join(lines) + "\n")
 

@@ -4,5 +4,5 @@
 object has one `track`, with a `trajectory`, a `descriptor` and the detector's `reliability` on it.
 The `track_table` takes in an answer: `parts` completes cut boxes, `association` matches them, and
 `reidentification` joins new tracks to lost ones, both by the fitted `weights`. `targets` says which
-tracks are targets. Such a track owns a `follower`, whose box `misses` judges when it has no match.
+tracks are targets. Such a track owns a `target`, whose box `misses` judges when it has no match.
 """

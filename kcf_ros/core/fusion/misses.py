@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from kcf_ros.core.appearance.stripes import Colours
-from kcf_ros.core.fusion.descriptor import likenesses
+from kcf_ros.core.fusion.descriptor import describe, likenesses
 from kcf_ros.core.fusion.detections import Observation
 from kcf_ros.core.fusion.events import Cause
 from kcf_ros.core.fusion.history import StampedFrame
@@ -29,17 +28,17 @@ def judge_miss(
     is_contested: bool,
 ) -> None:
     """Move a track on to its next phase. `view` is the part of the frame that the detector sees."""
-    follower, reliability, tracked = track.follower, track.reliability, track.tracked_box(stamped)
-    if follower and track.is_followed and _is_out_of_view(track, stamped, view):
+    target, reliability, tracked = track.target, track.reliability, track.tracked_box(stamped)
+    if target and track.is_followed and _is_out_of_view(track, stamped, view):
         reliability.excuse()
         track.carry_on()
         return
     reliability.note_miss(stamped.clock)
-    if not follower or not track.is_followed:
+    if not target or not track.is_followed:
         track.hide(Cause.HIDDEN)
         return
     # Among others, a tracker on its own word would soon hold a neighbour.
-    needs_detector = follower.needs_detector or (
+    needs_detector = target.needs_detector or (
         reliability.hits > 1 and track.was_in_company(track.seen_at)
     )
     is_trusted = needs_detector or reliability.is_known
@@ -51,7 +50,7 @@ def judge_miss(
             track.carry_on()
         return
     near = {other: each.box for other, each in seen.items() if each.box.iou(tracked)}
-    colours = Colours.of_boxes(stamped.frame, [stamped.to_pixels(tracked)])
+    colours = describe(stamped, [tracked])
     # A track that began since this one was last seen may be the same object, so it is no rival.
     others = [other for other in near if other.born_at <= track.seen_at]
     known = [track.descriptor.recent, *(each.descriptor.mean for each in (track, *others))]
@@ -71,7 +70,7 @@ def judge_miss(
     elif (
         is_trusted
         and is_overdue
-        and (follower.needs_detector or not is_like or reliability.missed_for > _PICKED_GRACE)
+        and (target.needs_detector or not is_like or reliability.missed_for > _PICKED_GRACE)
     ):
         track.withhold()
     elif track.phase is not Phase.UNCONFIRMED:

@@ -22,9 +22,9 @@ from kcf_ros.core.fusion.detections import (
     select,
 )
 from kcf_ros.core.fusion.events import Cause, Event
-from kcf_ros.core.fusion.targets import Targets
 from kcf_ros.core.fusion.history import History, StampedFrame
 from kcf_ros.core.fusion.picking import picked_detection
+from kcf_ros.core.fusion.targets import Targets
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.features import preload
@@ -32,6 +32,7 @@ from kcf_ros.core.result import State, Target
 from kcf_ros.core.scalars import to_label, to_number, to_stamp
 from kcf_ros.core.settings.fusion import FusionConfig
 from kcf_ros.core.settings.tracker import TrackerConfig
+from kcf_ros.faults import OnFault
 
 _LOGGER = logging.getLogger(__name__)
 _MAX_WAITING = 128  # requests of one kind
@@ -94,7 +95,7 @@ class MultiTracker:
         tracker: TrackerConfig | None = None,
         fusion: FusionConfig | None = None,
         warn: Callable[[str], None] = _LOGGER.warning,
-        on_fault: Callable[[str, Exception], None] = _raise,
+        on_fault: OnFault = _raise,
         on_event: Callable[[Event], None] = lambda event: None,
     ) -> None:
         # No frame should wait for these.
@@ -200,24 +201,24 @@ class MultiTracker:
     @_exclusive
     def cover(self, id: str) -> None:
         """Say that depth shows something nearer in a target's box. It is LOST until `uncover`."""
-        if (track := self._targets.find(to_label(id, "id"))) and track.follower:
-            if not track.follower.is_covered:
-                track.follower.give_up(Cause.COVERED)
-            track.follower.is_covered = True
+        if (track := self._targets.find(to_label(id, "id"))) and track.target:
+            if not track.target.is_covered:
+                track.target.give_up(Cause.COVERED)
+            track.target.is_covered = True
 
     @_exclusive
     def uncover(self, id: str) -> None:
         """Say that depth shows the target in its box again."""
-        if (track := self._targets.find(to_label(id, "id"))) and track.follower:
-            track.follower.is_covered = False
+        if (track := self._targets.find(to_label(id, "id"))) and track.target:
+            track.target.is_covered = False
 
     @_exclusive
     def is_withheld(self, id: str) -> bool:
         """Whether a target is LOST, but its tracker holds a box that depth should measure."""
         track = self._targets.find(to_label(id, "id"))
-        if not track or not track.follower or track.is_withheld:
+        if not track or not track.target or track.is_withheld:
             return False
-        return track.follower.has_box and track.follower.state is State.LOST
+        return track.target.has_box and track.target.state is State.LOST
 
     @_exclusive
     def pick(

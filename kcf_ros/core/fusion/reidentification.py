@@ -11,55 +11,56 @@ from collections.abc import Sequence
 import numpy as np
 
 from kcf_ros.core.fusion import weights
-from kcf_ros.core.fusion.association import (
+from kcf_ros.core.fusion.association import assign
+from kcf_ros.core.fusion.descriptor import likenesses
+from kcf_ros.core.fusion.evidence import (
     Evidence,
     best_other,
     distances,
-    is_at_side,
     likeness_lead,
     same_class,
-    shape_features,
+    share_in_frame,
+    size_features,
 )
-from kcf_ros.core.fusion.descriptor import likenesses
 from kcf_ros.core.fusion.track import Track
 from kcf_ros.core.fusion.trajectory import innovation_spread
-from kcf_ros.core.imaging.boxes import Box, overlaps, shared_areas
+from kcf_ros.core.imaging.boxes import Box, overlaps
 
-_PROOF = 1.0  # log odds by which a pair must beat every rival, and the chance of a stranger
-_PROOF_OF_TARGET = 2.0  # the same for a target, as a wrong box is worse than none
-_PROOF_OF_FOLLOWED = 0.5  # and for one whose tracker never lost it
+_PROOF = -0.5  # log odds by which a pair must beat every rival, and the chance of a stranger
+_PROOF_OF_PICK = 1.0  # the same for a lost pick, for which nobody else will do
+_WATCH = 0.25  # seconds of detections before one is a pick that was lost among others
 _YOUTH = 4.0  # seconds for which a track may turn out to be an older one
+_HANDOVER = 0.7  # seconds for which two tracks that overlap may both have had one object
 _MOST_MISSING, _MOST_YOUNG = 24, 16  # tracks that are compared, which bounds the cost
 _MOST_RIVALS = 48  # of the others
 _ENOUGH_VIEWS = 6.0  # independent ones; further views of one object repeat the same errors
-_MOST_VIEWS = 4  # of a young track's gallery
-_VELOCITY_MEMORY = 2.0  # seconds unseen over which an object's velocity stops telling who it is
 _WIDEST_SPREAD = 3.0  # box sides; an object that is long gone may be anywhere
+_BORDER = 0.25  # box widths within which a box is at the frame's side
 
 
 def reidentify(seen: Sequence[Track], missing: Sequence[Track], bounds: Box) -> dict[Track, Track]:
     """The older self of each seen track that has one. `missing` has the most important first."""
-    since = min((track.located_at for track in missing), default=np.inf)
+    since = min((track.located_at for track in missing), default=np.inf) - _HANDOVER
     young = [
         each for each in seen if each.born_at > since and each.seen_at - each.appeared_at < _YOUTH
     ]
     if not young:
         return {}
     young = sorted(young, key=lambda track: -track.born_at)[:_MOST_YOUNG]
-    old = [track for track in missing if track.located_at < young[0].born_at][:_MOST_MISSING]
+    until = young[0].born_at + _HANDOVER
+    old = [track for track in missing if track.located_at < until][:_MOST_MISSING]
+    if not old:
+        return {}
     compared = {*young, *old}
     others = [track for track in (*seen, *missing) if track not in compared][:_MOST_RIVALS]
     odds = return_odds(old, young, others, bounds)
     rivals = np.logaddexp(best_other(odds, -np.inf), best_other(odds.T, -np.inf).T)
-    proof = np.array([[_proof(track)] for track in old])
-    is_proven = odds - np.logaddexp(rivals, 0) > proof
-    return {young[column]: old[row] for row, column in zip(*np.nonzero(is_proven), strict=True)}
-
-
-def _proof(track: Track) -> float:
-    if not track.follower:
-        return _PROOF
-    return _PROOF_OF_FOLLOWED if track.is_followed and track.follower.has_box else _PROOF_OF_TARGET
+    margins = odds - np.logaddexp(rivals, 0)
+    return {
+        young[column]: old[row]
+        for row, column in assign(margins, _PROOF).items()
+        if _may_join(old[row], young[column], margins[row, column])
+    }
 
 
 def return_odds(
@@ -71,29 +72,6 @@ def return_odds(
 def return_evidence(
     old: Sequence[Track], young: Sequence[Track], others: Sequence[Track], bounds: Box
 ) -> Evidence:
-    means = [track.descriptor.mean for track in (*old, *young, *others)]
-    alike = likenesses(means, means)
-    np.fill_diagonal(alike, 0)
-    pairs = np.s_[: len(old), len(old) : len(old) + len(young)]
-    leads = likeness_lead(alike)
-    # Each of the young one's views is compared with the side of the old one that suits it best.
-    shown = [view for each in young for view in each.descriptor.gallery.views[-_MOST_VIEWS:]]
-    counts = np.array([min(len(each.descriptor.gallery.views), _MOST_VIEWS) for each in young])
-    by_view = np.array([each.descriptor.gallery.likenesses(shown) for each in old])
-    gallery = np.add.reduceat(by_view, counts.cumsum() - counts, axis=1) / counts
-    looks = {
-        "likeness": alike[pairs] - 2,
-        "likeness_over_old": leads[pairs],
-        "likeness_over_young": leads.T[pairs],
-        "gallery_likeness": gallery - 2,
-        "gallery_over_old": likeness_lead(gallery),
-        "plain_unlikeness": np.minimum(
-            np.maximum(alike[pairs], gallery) - [[each.descriptor.typical] for each in old], 0
-        ),
-    }
-    views = np.array([[min(each.descriptor.views, _ENOUGH_VIEWS) for each in young]])
-    weight = np.sqrt(views / _ENOUGH_VIEWS)
-
     births = [track.born_at for track in young]
     estimates = [{time: track.trajectory.at(time) for time in {*births}} for track in old]
     table = np.array(
@@ -102,29 +80,61 @@ def return_evidence(
     expected, first = table[..., :4], np.array([track.first_box for track in young])
     last = np.array([track.trajectory.latest.box for track in old])[:, None]
     sides = np.sqrt(last[..., 2] * last[..., 3])
+    # An object that is out of sight may have gone on, or have stopped.
+    gone_on, stopped = distances(expected, first) / sides, distances(last, first) / sides
     spread = np.minimum(table[..., 4] / sides, _WIDEST_SPREAD)
-    distance = np.minimum(distances(expected, first), distances(last, first)) / sides
+    farness = np.log1p((np.minimum(gone_on, stopped) / spread) ** 2)
     gaps = np.array(births) - np.array([[track.located_at] for track in old])
-    before, after = (
-        np.array([complex(*each.trajectory.latest.velocity) for each in group])
-        for group in (old, young)
-    )
-    turn = np.abs(before[:, None] - after) / sides
-    was_alone = np.array([[not others and len(old) + len(young) == 2]])
     features = {
-        **looks,
-        "summed_lead": weight * (leads[pairs] + leads.T[pairs] + looks["gallery_over_old"]),
-        "recent_likeness": likenesses([track.descriptor.recent for track in old], means[pairs[1]]),
-        "overlap": overlaps(expected, first),
-        "nearness": -np.log1p((distance / spread) ** 2),
-        **shape_features(last, first),
-        "same_class": same_class(old, [track.class_id for track in young]),
-        "same_door": -1.0 * (is_at_side(last, bounds) != is_at_side(first, bounds)),
-        "inside": -1.0 * is_at_side(first, bounds),
-        "recency": -np.log1p(np.maximum(gaps, 0)),
-        "stayed": shared_areas(expected, np.array(bounds)) / sides**2 - 1,
-        "same_velocity": -np.log1p(turn) * np.exp(-np.maximum(gaps, 0) / _VELOCITY_MEMORY),
+        **_likeness_features(old, young, others),
+        "nearness": -farness,
+        "on_course": -np.log1p(gone_on),
+        "in_frame": share_in_frame(expected, bounds) - 1,
+        "left_inside": -1.0 * _is_at_side(last, bounds),
+        "came_inside": -1.0 * _is_at_side(first, bounds),
+        **size_features(last, first),
+        "same_class": same_class(
+            [each.class_id for each in old], [each.class_id for each in young]
+        ),
+        "successive": -1.0 * (gaps <= 0),
         "few_rivals": -np.log(np.array([[len(old)]])),
-        "alone_and_far": was_alone * np.log1p((distance / spread) ** 2),
+        # If there has only ever been one object, its place says little about who it is.
+        "alone_and_far": (not others and len(old) + len(young) == 2) * farness,
     }
-    return Evidence(features, gaps > 0)
+    return Evidence(features, gaps > -_HANDOVER * (overlaps(expected, first) > 0))
+
+
+def _likeness_features(
+    old: Sequence[Track], young: Sequence[Track], others: Sequence[Track]
+) -> dict[str, np.ndarray]:
+    means = [track.descriptor.mean for track in (*old, *young, *others)]
+    alike = likenesses(means, means)
+    np.fill_diagonal(alike, 0)
+    pairs = np.s_[: len(old), len(old) : len(old) + len(young)]
+    leads = likeness_lead(alike)
+    views = np.array([[min(each.descriptor.views, _ENOUGH_VIEWS) for each in young]])
+    weight = np.sqrt(views / _ENOUGH_VIEWS)
+    return {
+        "likeness": alike[pairs],
+        "recent_likeness": likenesses([track.descriptor.recent for track in old], means[pairs[1]]),
+        "fall": np.minimum(alike[pairs] - [[each.descriptor.typical] for each in old], 0),
+        "likeness_over_old": leads[pairs],
+        "likeness_over_young": leads.T[pairs],
+        # Each view adds its lead to the odds, less the lead that a stranger's view would have.
+        "summed_lead": weight * (leads[pairs] + leads.T[pairs]),
+        "summed_cost": -weight,
+    }
+
+
+def _may_join(old: Track, young: Track, margin: float) -> bool:
+    """A pick needs more proof than other tracks, unless its tracker has never lost it."""
+    if not old.is_picked or (old.is_followed and old.target and old.target.has_box):
+        return True
+    is_watched = young.seen_at - young.appeared_at > _WATCH or not old.was_in_company(old.seen_at)
+    return is_watched and margin > _PROOF_OF_PICK
+
+
+def _is_at_side(boxes: np.ndarray, bounds: Box) -> np.ndarray:
+    """Whether each box is where objects come and go."""
+    left, width = boxes[..., 0], boxes[..., 2]
+    return np.minimum(left, bounds.width - left - width) < _BORDER * width

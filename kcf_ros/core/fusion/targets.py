@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 
 from kcf_ros.core.fusion.detections import (
     Detection,
@@ -17,15 +17,16 @@ from kcf_ros.core.fusion.detections import (
     is_wanted,
 )
 from kcf_ros.core.fusion.events import Cause, Drop, Event
-from kcf_ros.core.fusion.follower import Follower, absolute
 from kcf_ros.core.fusion.history import History, StampedFrame
 from kcf_ros.core.fusion.parts import is_part, is_whole, may_belong
+from kcf_ros.core.fusion.target_tracker import TargetTracker, absolute
 from kcf_ros.core.fusion.track import Phase, Track
 from kcf_ros.core.fusion.track_table import TrackTable
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.result import Result, State, Target
 from kcf_ros.core.settings.fusion import FusionConfig
 from kcf_ros.core.settings.tracker import TrackerConfig
+from kcf_ros.faults import OnFault, contained
 
 _FRAME_STEPS = 10  # tracker steps that one frame can afford; catching up gets those that are spare
 _LEAST_CATCH_UP_STEPS = 4
@@ -39,12 +40,12 @@ class Targets:
     def __init__(
         self,
         history: History,
-        on_fault: Callable[[str, Exception], None],
+        on_fault: OnFault,
         on_event: Callable[[Event], None],
     ) -> None:
         self._history, self._on_fault, self._on_event = history, on_fault, on_event
         self._tracker_config, self._config = TrackerConfig(), FusionConfig()
-        self._targets: dict[Track, Follower] = {}  # the oldest first
+        self._targets: dict[Track, TargetTracker] = {}  # the oldest first
         self._numbers = itertools.count(1)
         self._watch = DetectorWatch()
         self.table = TrackTable()
@@ -54,9 +55,9 @@ class Targets:
         self._tracker_config, self._config = tracker, fusion
         for track in [*self._targets][fusion.max_targets :]:
             self._drop(track, Drop.FEWER)
-        for follower in self._targets.values():
-            follower.configure(tracker)
-            follower.needs_detector = fusion.detector.required or not follower.is_picked
+        for target in self._targets.values():
+            target.configure(tracker)
+            target.needs_detector = fusion.detector.required or not target.is_picked
 
     def reset(self) -> None:
         for track in [*self._targets]:
@@ -75,7 +76,7 @@ class Targets:
         history, detector = self._history, self._config.detector
         is_silent = self.detector_status is not DetectorStatus.ANSWERING
         waited = history.clock - (self._watch.answered_at or 0.0) - history.period
-        for track, follower in [*self._targets.items()]:
+        for track, target in [*self._targets.items()]:
             with self._contained(track):
                 if detector.required and is_silent:
                     track.hide(Cause.SILENT)
@@ -86,14 +87,14 @@ class Targets:
                     track.go_alone()
                 if track.is_followed:
                     is_gated = track.phase is Phase.SEEN and track.reliability.hits > 0
-                    follower.step(history, track.trajectory, is_gated=is_gated)
+                    target.step(history, track.trajectory, is_gated=is_gated)
                 track.trajectory.forget(history.oldest.clock)
 
     def pick(self, stamped: StampedFrame, box: Box, class_id: str, id: str) -> None:
         box = stamped.to_reference(stamped.frame.admit(box))
-        for old, follower in [*self._targets.items()]:
+        for old, target in [*self._targets.items()]:
             place = old.trajectory.at(stamped.clock).box
-            if follower.id == id or (old.is_followed and place.iou(box) > _SAME_IOU):
+            if target.id == id or (old.is_followed and place.iou(box) > _SAME_IOU):
                 self._drop(old, Drop.PICKED_AGAIN)
         if len(self._targets) >= self._config.max_targets:
             spare, _ = min(
@@ -110,48 +111,47 @@ class Targets:
     def detect(self, stamped: StampedFrame, detections: Sequence[Detection]) -> None:
         self._watch.note_answer(self._history.clock)
         view = stamped.to_reference(detector_view(self._config.detector, stamped.frame.bounds))
-        seen, absorbed = self.table.update(stamped, detections, view)
+        seen, absorbed, doubtful = self.table.update(stamped, detections, view)
         for young, old in absorbed.items():
-            if young.follower and old.follower:
+            if young.target and old.target:
                 self._drop(young, Drop.REIDENTIFIED)
-            elif young.follower:
+            elif young.target:
                 self._transfer(young, old)
         for track in [*self._targets]:
-            follower = self._targets[track]
-            is_fresh = follower.is_picked and stamped.clock < track.born_at + _ADOPTION_SECONDS
-            if follower.part:
+            target = self._targets[track]
+            if target.part:
                 self._review_part(track, stamped, seen)
-            elif is_fresh and track not in seen and not track.reliability.is_known:
+            elif not track.reliability.hits and stamped.clock < track.born_at + _ADOPTION_SECONDS:
                 self._adopt(track, max(stamped.clock, track.born_at))
         for track, observation in seen.items():
             track.trajectory.forget(self._history.oldest.clock)
-            if track.follower:
+            if track.target:
                 is_cut = observation.shape is Shape.CUT
-                track.follower.correct(
-                    stamped, observation.measured, track.trajectory, is_cut=is_cut
-                )
+                track.target.correct(stamped, observation.measured, track.trajectory, is_cut=is_cut)
         if self._config.detector.start and not self.is_locked:
-            self._start_detected(stamped, seen)
+            self._start_detected(
+                stamped, {t: each for t, each in seen.items() if t not in doubtful}
+            )
 
     def report(self) -> list[Target]:
         """Let the trackers that are behind catch up, and say where all targets are."""
         restarted = self._catch_up()
         targets: list[Target] = []
-        for track, follower in [*self._targets.items()]:
+        for track, target in [*self._targets.items()]:
             with self._contained(track):
-                if not (result := self._result(track, follower)):
+                if not (result := self._result(track, target)):
                     continue
-                self._note_result(track, follower, result, is_restarted=track in restarted)
-                if cause := self._expiry(track, follower, result, targets):
+                self._note_result(track, target, result, is_restarted=track in restarted)
+                if cause := self._expiry(track, target, result, targets):
                     self._drop(track, cause)
                 else:
-                    targets.append(Target(follower.id, track.class_id, result, (*follower.trail,)))
+                    targets.append(Target(target.id, track.class_id, result, (*target.trail,)))
         return targets
 
     def learn(self) -> None:
-        for track, follower in [*self._targets.items()]:
+        for track, target in [*self._targets.items()]:
             with self._contained(track):
-                follower.learn()
+                target.learn()
 
     def _adopt(self, picked: Track, time: float) -> None:
         """Move a picked target onto the bystander that it is, or is a part of, if there is one."""
@@ -160,7 +160,6 @@ class Targets:
             track: place
             for track, place in self.table.bystanders(time).items()
             if track.phase is not Phase.LOST and may_belong(box, place)
-            if track.born_at >= picked.seen_at or not picked.reliability.hits
         }
         if places:
             track = max(places, key=lambda each: places[each].iou(box))
@@ -174,24 +173,24 @@ class Targets:
         self, whole: Track, stamped: StampedFrame, seen: Mapping[Track, Observation]
     ) -> None:
         """What was taken for a part is an object of its own if it has a detection of its own."""
-        follower = self._targets[whole]
-        if follower.part and (tracked := whole.tracked_box(stamped)):
-            part = absolute(follower.part, tracked)
+        target = self._targets[whole]
+        if target.part and (tracked := whole.tracked_box(stamped)):
+            part = absolute(target.part, tracked)
             for track, each in seen.items():
-                if not track.follower and is_whole(part, each.box):
-                    follower.take_as_whole()
+                if not track.target and is_whole(part, each.box):
+                    target.take_as_whole()
                     self._transfer(whole, track)
                     return
 
     def _transfer(self, source: Track, track: Track) -> None:
-        track.follower, source.follower = source.follower, None
+        track.target, source.target = source.target, None
         self._targets = {
-            track if each is source else each: follower for each, follower in self._targets.items()
+            track if each is source else each: target for each, target in self._targets.items()
         }
 
     def _start_detected(self, stamped: StampedFrame, seen: Mapping[Track, Observation]) -> None:
         for track, observation in seen.items():
-            if track.follower or not is_wanted(observation.detection, self._config.detector):
+            if track.target or not is_wanted(observation.detection, self._config.detector):
                 continue
             if not self._make_room():
                 return
@@ -202,12 +201,12 @@ class Targets:
             return True
 
         def may_go(track: Track) -> bool:
-            follower = self._targets[track]
+            target = self._targets[track]
             # In company, the first to take a lost target's place would be a mere neighbour.
-            had_company = track.was_in_company(follower.reported_at)
-            waited = self._history.clock - follower.reported_at
+            had_company = track.was_in_company(target.reported_at)
+            waited = self._history.clock - target.reported_at
             is_due = waited >= self._config.detector.patience * had_company
-            return is_due and follower.state is State.LOST and not follower.is_catching_up
+            return is_due and target.state is State.LOST and not target.is_catching_up
 
         if spare := [*filter(may_go, self._targets)]:
             oldest = min(spare, key=lambda track: self._targets[track].reported_at)
@@ -217,9 +216,9 @@ class Targets:
     def _start(
         self, track: Track, stamped: StampedFrame, box: Box, id: str, *, is_picked: bool
     ) -> None:
-        used = {follower.id for follower in self._targets.values()}
+        used = {target.id for target in self._targets.values()}
         names = itertools.chain([id], map(str, self._numbers))
-        track.follower = self._targets[track] = Follower(
+        track.target = self._targets[track] = TargetTracker(
             next(name for name in names if name and name not in used),
             self._tracker_config,
             stamped,
@@ -229,12 +228,12 @@ class Targets:
         )
         origin = "" if is_picked else f"a detection of {track.class_id or 'no class'!r} "
         place = stamped.to_pixels(box)
-        self._note(track.follower, "picked" if is_picked else "started", f"{origin}at {place}")
+        self._note(track.target, "picked" if is_picked else "started", f"{origin}at {place}")
 
     def _catch_up(self) -> set[Track]:
         """Spend the frame's spare steps. Returns the tracks whose tracker was replaced."""
         history, targets, restarted = self._history, self._targets, set()
-        behind = [track for track, follower in targets.items() if follower.is_catching_up]
+        behind = [track for track, target in targets.items() if target.is_catching_up]
         busy = sum(track.is_followed and each.has_started for track, each in targets.items())
         steps = max(_FRAME_STEPS - busy, _LEAST_CATCH_UP_STEPS)
         is_hurried = len(behind) > 1 or steps == _LEAST_CATCH_UP_STEPS
@@ -248,14 +247,14 @@ class Targets:
                     restarted.add(track)
         return restarted
 
-    def _result(self, track: Track, follower: Follower) -> Result | None:
-        if not (result := follower.result(self._history.period)):
+    def _result(self, track: Track, target: TargetTracker) -> Result | None:
+        if not (result := target.result(self._history.period)):
             return None
         if track.is_withheld:
             return result.lost(track.cause.value)
         if result.state is State.LOST:
             return result
-        if follower.is_covered:
+        if target.is_covered:
             return result.lost(Cause.COVERED.value)
         velocity = self._history.newest.velocity_in_pixels(track.trajectory.latest.velocity)
         result = dataclasses.replace(result, velocity=velocity)
@@ -264,60 +263,58 @@ class Targets:
         return result
 
     def _note_result(
-        self, track: Track, follower: Follower, result: Result, *, is_restarted: bool
+        self, track: Track, target: TargetTracker, result: Result, *, is_restarted: bool
     ) -> None:
-        was_lost, is_lost = follower.state is State.LOST, result.state is State.LOST
-        follower.state = result.state
+        was_lost, is_lost = target.state is State.LOST, result.state is State.LOST
+        target.state = result.state
         if is_lost:
-            follower.trail.clear()
+            target.trail.clear()
         else:
-            follower.reported_at = self._history.clock
-            follower.trail.append(result.box.centre)
+            target.reported_at = self._history.clock
+            target.trail.append(result.box.centre)
         if is_lost and not was_lost:
-            self._note(follower, "lost", result.reason)
+            self._note(target, "lost", result.reason)
         elif was_lost and not is_lost:
-            is_detected = is_restarted or track.seen_at > follower.lost_at
-            self._note(follower, "recovered", f"by the {'detector' if is_detected else 'search'}")
+            is_detected = is_restarted or track.seen_at > target.lost_at
+            self._note(target, "recovered", f"by the {'detector' if is_detected else 'search'}")
         elif is_restarted and not is_lost:
-            self._note(follower, "corrected", "the box was off the detection")
+            self._note(target, "corrected", "the box was off the detection")
         if not was_lost:
-            follower.lost_at = self._history.clock
+            target.lost_at = self._history.clock
 
     def _expiry(
-        self, track: Track, follower: Follower, result: Result, older: Sequence[Target]
+        self, track: Track, target: TargetTracker, result: Result, older: Sequence[Target]
     ) -> Drop | None:
         """Why a target must be given up, if it must."""
         clock, config = self._history.clock, self._config
-        if result.state is State.LOST and 0 < config.lost_timeout < clock - follower.reported_at:
+        if result.state is State.LOST and 0 < config.lost_timeout < clock - target.reported_at:
             return Drop.LOST
         is_unconfirmed = track.is_withheld and track.cause is Cause.UNCONFIRMED
         is_overdue = 0 < config.detector.confirm_timeout < clock - track.seen_at
-        if is_unconfirmed and is_overdue and not follower.is_picked:
+        if is_unconfirmed and is_overdue and not target.is_picked:
             return Drop.UNCONFIRMED
         now = self._history.newest.tick.now  # In model time, one frame of a crossing is too few.
         if result.state is State.LOST or not any(
             other.result.state is not State.LOST and other.result.box.iou(result.box) > _SAME_IOU
             for other in older
         ):
-            follower.apart_at = now
-        return Drop.DUPLICATE if now - follower.apart_at > _DUPLICATE_SECONDS else None
+            target.apart_at = now
+        return Drop.DUPLICATE if now - target.apart_at > _DUPLICATE_SECONDS else None
 
     def _drop(self, track: Track, cause: Drop) -> None:
         """It goes on as a bystander, and keeps its id in case the detector starts it again."""
-        follower = self._targets.pop(track)
-        track.follower, track.former_id = None, follower.id
-        self._note(follower, "dropped", cause.value)
+        target = self._targets.pop(track)
+        track.target, track.former_id = None, target.id
+        self._note(target, "dropped", cause.value)
 
-    def _note(self, follower: Follower, kind: str, cause: str) -> None:
+    def _note(self, target: TargetTracker, kind: str, cause: str) -> None:
         stamp = self._history.newest.stamp if self._history else 0.0
-        self._on_event(Event(stamp, follower.id, kind, cause))
+        self._on_event(Event(stamp, target.id, kind, cause))
 
-    @contextlib.contextmanager
-    def _contained(self, track: Track) -> Iterator[None]:
-        id = self._targets[track].id
-        try:
-            yield
-        except Exception as error:
+    def _contained(self, track: Track) -> AbstractContextManager[None]:
+        def on_fault(part: str, error: Exception) -> None:
             if track in self._targets:
                 self._drop(track, Drop.FAULT)
-            self._on_fault(f"target {id}", error)
+            self._on_fault(part, error)
+
+        return contained(f"target {self._targets[track].id}", on_fault)

@@ -16,10 +16,10 @@ from kcf_ros.core.fusion.trajectory import CUT_DETECTION_NOISE, DETECTION_NOISE,
 from kcf_ros.core.imaging.boxes import Box
 
 if TYPE_CHECKING:
-    from kcf_ros.core.fusion.follower import Follower
+    from kcf_ros.core.fusion.target_tracker import TargetTracker
 
 _COMPANY_SECONDS = 2.0  # for which others who were detected with an object count as near it
-_HIDDEN_SECONDS = 0.6  # of misses, after which place alone no longer finds an object
+_HIDDEN_SECONDS = 1.5  # of misses, after which place alone no longer finds an object
 
 
 class Phase(enum.Enum):
@@ -36,7 +36,7 @@ class Track:
 
     def __init__(self, first: Observation, time: float, camera: tuple[float, float]) -> None:
         self.phase, self.cause = Phase.SEEN, Cause.HIDDEN  # The cause is that of a withheld box.
-        self.follower: Follower | None = None  # A track that has one is a target.
+        self.target: TargetTracker | None = None  # A track that has one is a target.
         self.former_id = ""  # under which it was last a target
         self.first_box, self.born_at = first.box, time
         self.appeared_at = time  # at its birth, or at its latest return
@@ -63,6 +63,10 @@ class Track:
         return max(self._votes, key=self._votes.__getitem__, default="")
 
     @property
+    def is_picked(self) -> bool:
+        return self.target is not None and self.target.is_picked
+
+    @property
     def is_withheld(self) -> bool:
         return self.phase in (Phase.UNCONFIRMED, Phase.HIDDEN, Phase.LOST)
 
@@ -73,7 +77,7 @@ class Track:
 
     def tracked_box(self, stamped: StampedFrame) -> Box | None:
         """Where its tracker had it on a frame, if that was sure."""
-        return self.follower.box_on(stamped) if self.follower and self.is_followed else None
+        return self.target.box_on(stamped) if self.target and self.is_followed else None
 
     def was_in_company(self, time: float) -> bool:
         return time - self.company_at < _COMPANY_SECONDS
@@ -117,8 +121,8 @@ class Track:
         """Nothing has it in view, and whatever its tracker has lately held may be another."""
         if self.is_followed:
             self.cause = cause
-            if self.follower:
-                self.follower.give_up(cause)
+            if self.target:
+                self.target.give_up(cause)
                 self.trajectory.retract(self.located_at)
         self.phase = Phase.LOST if self.reliability.missed_for > _HIDDEN_SECONDS else Phase.HIDDEN
 

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.appearance.stripes import Colours
 from kcf_ros.core.fusion import association
-from kcf_ros.core.fusion.descriptor import Descriptor, likenesses
+from kcf_ros.core.fusion.descriptor import Descriptor, describe, likenesses
 from kcf_ros.core.fusion.detections import Detection, Observation, Shape
 from kcf_ros.core.fusion.history import StampedFrame
 from kcf_ros.core.fusion.misses import judge_miss
@@ -24,14 +23,15 @@ _MAX_BYSTANDERS = 200  # Those seen last are remembered.
 _MEMORY = 15.0  # seconds for which an unseen bystander is remembered
 _PRESENT = 2.0  # seconds for which an unseen bystander is taken to be there
 _SURE = 0.5  # log odds from which a detection is a track's
-_SURE_OF_TARGET = 2.0  # the same for a target, as a wrong box is worse than none
-_POSSIBLE = -1.0  # and from which it might be, so that it is no new object either
+_SURE_OF_PICK = 2.0  # the same for a pick, for which nobody else will do
+_POSSIBLE = -1.0  # and from which it might be
 _LONGEST_CUT = 3.0  # seconds after which a cut box is the object's new shape
 
 
 class Outcome(NamedTuple):
     seen: dict[Track, Observation]  # in the detections' order
     absorbed: dict[Track, Track]  # tracks that turned out to be older ones, with those
+    doubtful: set[Track]  # new tracks that may be a target which is in view
 
 
 class TrackTable:
@@ -45,13 +45,13 @@ class TrackTable:
         return {
             track: track.trajectory.at(time).box
             for track in self.tracks
-            if not track.follower and track.reliability.hits and time - track.seen_at < _PRESENT
+            if not track.target and track.reliability.hits and time - track.seen_at < _PRESENT
         }
 
     def add_pick(self, stamped: StampedFrame, box: Box) -> Track:
         """A track for an object that the detector hasn't shown."""
         self._forget(stamped.clock)
-        (colours,) = Colours.of_boxes(stamped.frame, [stamped.to_pixels(box)])
+        (colours,) = describe(stamped, [box])
         track = Track(Observation(Detection(box), box, box, colours), stamped.clock, self._camera)
         self.tracks.append(track)
         return track
@@ -68,7 +68,7 @@ class TrackTable:
             if stamped.clock > track.seen_at:
                 judge_miss(track, stamped, view, seen, is_contested=track in contested)
         # A bystander that one answer shows and the next doesn't was probably never there.
-        missing = [each for each in missing if each.follower or each.reliability.hits > 1]
+        missing = [each for each in missing if each.target or each.reliability.hits > 1]
         # A pick that is in view and was never detected is for adoption: it may be a part.
         away = [each for each in missing if each.reliability.hits or not each.tracked_box(stamped)]
         absorbed = reidentify([*seen], away, stamped.bounds)
@@ -79,18 +79,19 @@ class TrackTable:
         if len(seen) > 1:
             for track in seen:
                 track.company_at = stamped.clock
-        return Outcome(seen, absorbed)
+        doubtful = {new for old, new in contested.items() if old.target and old.is_followed}
+        return Outcome(seen, absorbed, doubtful)
 
     def _forget(self, time: float) -> None:
         """It leaves the targets first, and then the bystanders who were seen last."""
         others = [
             track
             for track in self.tracks
-            if not track.follower and track.reliability.hits
+            if not track.target and track.reliability.hits
             if time - track.seen_at < _MEMORY or track.phase is Phase.SEEN
         ]
         others.sort(key=lambda track: -track.seen_at)
-        self.tracks = [*(each for each in self.tracks if each.follower), *others[:_MAX_BYSTANDERS]]
+        self.tracks = [*(each for each in self.tracks if each.target), *others[:_MAX_BYSTANDERS]]
 
     def _follow_camera(self, stamped: StampedFrame) -> None:
         if self._frame and self._frame is not stamped.frame:
@@ -114,7 +115,7 @@ class TrackTable:
         may_grow = [time - track.born_at < _LONGEST_CUT for track in known]
         completed = complete(measured, expected, may_grow, view, stamped.bounds)
         boxes = [box for box, _ in completed]
-        colours = Colours.of_boxes(stamped.frame, [*map(stamped.to_pixels, boxes)])
+        colours = describe(stamped, boxes)
         clear = (1 - covered_shares(np.array(boxes)).max(axis=1)).tolist()
         observations = []
         for index, (box, row) in enumerate(completed):
@@ -129,10 +130,14 @@ class TrackTable:
 
     def _match(
         self, stamped: StampedFrame, observations: Sequence[Observation], active: Sequence[Track]
-    ) -> tuple[dict[Track, Observation], set[Track]]:
-        """Give each observation to its track, or to a new one. Also returns the contested."""
-        owners: dict[int, Track | None] = {}
-        contested = set()
+    ) -> tuple[dict[Track, Observation], dict[Track, Track]]:
+        """Give each observation to its track, or to a new one.
+
+        A guess would be learnt, so a doubtful match starts a new track too, and re-identification
+        decides once that has more views. The second result has each such track by the contested one.
+        """
+        owners: dict[int, Track] = {}
+        claims: dict[Track, int] = {}
         if observations and active:
             # The lost can't match, but they are rivals in looks.
             lost = [track for track in self.tracks if track.phase is Phase.LOST]
@@ -142,24 +147,23 @@ class TrackTable:
             odds = association.match_odds(active, answer)
             _rule_out_wholes(odds, active, observations)
             for row, column in association.assign(odds, _POSSIBLE).items():
-                track, observation = active[row], observations[column]
-                is_guarded = track.follower and track.reliability.is_known
-                if odds[row, column] > (_SURE_OF_TARGET if is_guarded else _SURE):
+                track = active[row]
+                is_guarded = track.is_picked and track.reliability.is_known
+                if odds[row, column] > (_SURE_OF_PICK if is_guarded else _SURE):
                     owners[column] = track
-                    track.see(observation, stamped, self._camera, float(likeness[row, column]))
-                elif track.reliability.hits > 1:
-                    owners[column] = None  # A guess either way would be learnt.
-                    contested.add(track)
-        seen = {}
+                    track.see(
+                        observations[column], stamped, self._camera, float(likeness[row, column])
+                    )
+                else:
+                    claims[track] = column
         for column, observation in enumerate(observations):
             if column not in owners:
                 owners[column] = Track.detected(observation, stamped.clock, self._camera)
-            if owner := owners[column]:
-                seen[owner] = observation
-                if observation.shape is Shape.CHANGED:
-                    (colours,) = Colours.of_boxes(stamped.frame, [observation.detection.box])
-                    owner.descriptor = Descriptor(colours, stamped.clock, observation.clear)
-        return seen, contested
+            if observation.shape is Shape.CHANGED:
+                (colours,) = describe(stamped, [observation.measured])
+                owners[column].descriptor = Descriptor(colours, stamped.clock, observation.clear)
+        seen = {owners[column]: each for column, each in enumerate(observations)}
+        return seen, {track: owners[column] for track, column in claims.items()}
 
 
 def _rule_out_wholes(

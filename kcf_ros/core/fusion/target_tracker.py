@@ -36,7 +36,7 @@ def absolute(box: Box, base: Box) -> Box:
     return box.zoomed(base.width, base.height).moved(base.x, base.y)
 
 
-class _Run:
+class _Tracklet:
     """A tracker from one start. A small correction is an offset, which keeps what it has learnt."""
 
     def __init__(self, config: TrackerConfig, stamped: StampedFrame, box: Box, whole: Box) -> None:
@@ -64,7 +64,7 @@ class _Run:
                 trajectory.add_tracked(absolute(self.offset.box, box), time)
 
 
-class Follower:
+class TargetTracker:
     """What makes a track a target: an id, and a tracker on every frame.
 
     A large correction starts a successor on the detection's frame. That catches up over the next
@@ -90,8 +90,8 @@ class Follower:
         self.apart_at = stamped.tick.now  # when it last didn't sit on an older target
         self.trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL)
         self._config = config
-        self._run: _Run | None = None
-        self._successor: _Run | None = None
+        self._current: _Tracklet | None = None
+        self._successor: _Tracklet | None = None
         self._start: tuple[StampedFrame, Box] | None = stamped, box  # the successor's, to be made
 
     @property
@@ -100,58 +100,64 @@ class Follower:
 
     @property
     def has_started(self) -> bool:
-        return self._run is not None
+        return self._current is not None
 
     @property
     def has_box(self) -> bool:
-        return self._run is not None and self._run.result.state is not State.LOST
+        return self._current is not None and self._current.result.state is not State.LOST
 
     def configure(self, config: TrackerConfig) -> None:
         self._config = config
-        for run in filter(None, (self._run, self._successor)):
-            run.tracker.configure(config)
+        for tracklet in filter(None, (self._current, self._successor)):
+            tracklet.tracker.configure(config)
 
     def box_on(self, stamped: StampedFrame) -> Box | None:
         """Where the tracker had the whole object on a frame, if it was sure."""
-        for run in filter(None, (self._successor, self._run)):
-            if found := run.boxes.get(stamped.number):
-                return absolute(run.offset.box, found[1])
+        for tracklet in filter(None, (self._successor, self._current)):
+            if found := tracklet.boxes.get(stamped.number):
+                return absolute(tracklet.offset.box, found[1])
         return None
 
     def take_as_part(self, part: Box, whole: Box) -> None:
         """What it follows is a part of an object, whose detections will vouch for it."""
         self.part = relative(part, whole)
-        for run in filter(None, (self._run, self._successor)):
-            run.offset = run.offset._replace(box=relative(whole, part))
+        for tracklet in filter(None, (self._current, self._successor)):
+            tracklet.offset = tracklet.offset._replace(box=relative(whole, part))
         if self._start:
             self._start = self._start[0], absolute(relative(whole, part), self._start[1])
 
     def take_as_whole(self) -> None:
         self.part = self._start = None
-        for run in filter(None, (self._run, self._successor)):
-            run.offset, run.shown = run.offset._replace(box=UNIT), UNIT
+        for tracklet in filter(None, (self._current, self._successor)):
+            tracklet.offset, tracklet.shown = tracklet.offset._replace(box=UNIT), UNIT
 
     def correct(
         self, stamped: StampedFrame, box: Box, trajectory: Trajectory, *, is_cut: bool
     ) -> None:
         """Take in a detection of the whole object."""
-        run = self._successor or self._run
-        if run and run is self._successor and run.number < stamped.number:
+        tracklet = self._successor or self._current
+        if tracklet and tracklet is self._successor and tracklet.number < stamped.number:
             return  # The successor has yet to reach that frame.
-        if run and (found := run.boxes.get(stamped.number)) and (self._successor or self.has_box):
+        if (
+            tracklet
+            and (found := tracklet.boxes.get(stamped.number))
+            and (self._successor or self.has_box)
+        ):
             own, measured = found[1], relative(box, found[1])
-            is_agreed = run.offset.box.iou(measured) >= _AGREEMENT_IOU
+            is_agreed = tracklet.offset.box.iou(measured) >= _AGREEMENT_IOU
             noise = CUT_DETECTION_NOISE if is_cut else DETECTION_NOISE
-            run.offset = run.offset.predicted(stamped.clock, _DRIFT).updated(measured, noise)
+            tracklet.offset = tracklet.offset.predicted(stamped.clock, _DRIFT).updated(
+                measured, noise
+            )
             if self.part:
                 is_kept = is_inside(own, box)
             else:
-                is_kept = is_agreed and run.offset.box.iou(UNIT) >= _RESTART_IOU
+                is_kept = is_agreed and tracklet.offset.box.iou(UNIT) >= _RESTART_IOU
             if is_kept:
-                run.feed(trajectory, stamped.clock)
+                tracklet.feed(trajectory, stamped.clock)
                 return
-            box = absolute(run.offset.box, own) if is_agreed else box
-        elif run and self.has_box and stamped.number < run.first:
+            box = absolute(tracklet.offset.box, own) if is_agreed else box
+        elif tracklet and self.has_box and stamped.number < tracklet.first:
             return  # The frame is from before the tracker started.
         elif self._start and stamped.number < self._start[0].number:
             return
@@ -159,25 +165,25 @@ class Follower:
 
     def give_up(self, cause: Cause) -> None:
         """The tracker's box isn't on the target."""
-        if self._run:
+        if self._current:
             self._start = self._successor = None
-            self._run.tracker.give_up(cause.value)
-            self._run.result = self._run.result.lost(cause.value)
-            self._run.boxes.clear()
+            self._current.tracker.give_up(cause.value)
+            self._current.result = self._current.result.lost(cause.value)
+            self._current.boxes.clear()
 
     def step(self, history: History, trajectory: Trajectory, *, is_gated: bool) -> None:
         """Follow the target into the newest frame. `is_gated` lets the trajectory lead a search."""
-        if not (run := self._run):
+        if not (tracklet := self._current):
             return
         stamped = history.newest
-        if is_gated and run.result.state is State.LOST:
+        if is_gated and tracklet.result.state is State.LOST:
             estimate = trajectory.at(stamped.clock)
             box = stamped.to_pixels(absolute(self.part or UNIT, estimate.box))
             spread = math.sqrt(estimate.place_variance)
-            run.tracker.expect(box, box.side * (_LEAST_GATE + _GATE_SPREADS * spread))
-        run.step(stamped, history)
-        if found := run.boxes.get(stamped.number):
-            trajectory.add_tracked(absolute(run.offset.box, found[1]), stamped.clock)
+            tracklet.tracker.expect(box, box.side * (_LEAST_GATE + _GATE_SPREADS * spread))
+        tracklet.step(stamped, history)
+        if found := tracklet.boxes.get(stamped.number):
+            trajectory.add_tracked(absolute(tracklet.offset.box, found[1]), stamped.clock)
 
     def catch_up(self, history: History, steps: int, stride: int) -> int:
         """Work through up to `steps` of the frames that a successor has missed; return the rest."""
@@ -185,17 +191,17 @@ class Follower:
             (stamped, whole), self._start = self._start, None
             box = absolute(self.part, whole) if self.part else whole
             box = box.centred_within(stamped.bounds)
-            self._successor = _Run(self._config, stamped, box, whole)
+            self._successor = _Tracklet(self._config, stamped, box, whole)
             steps -= _START_STEPS
-        run, newest = self._successor, history.newest.number
-        while run and steps > 0 and run.number < newest:
-            run.step(history.after(min(run.number + stride, newest) - 1), history)
+        tracklet, newest = self._successor, history.newest.number
+        while tracklet and steps > 0 and tracklet.number < newest:
+            tracklet.step(history.after(min(tracklet.number + stride, newest) - 1), history)
             steps -= 1
         return steps
 
     def hand_over(self, history: History, trajectory: Trajectory) -> bool:
         """Let a successor that has caught up take over. True if one did."""
-        old, new = self._run, self._successor
+        old, new = self._current, self._successor
         if not new or new.number < history.newest.number:
             return False
         self._successor = None
@@ -205,20 +211,22 @@ class Follower:
             shown = relative(absolute(old.shown, old.result.box), new.result.box)
             new.shown = shown if shown.iou(UNIT) >= _AGREEMENT_IOU else new.shown
         new.feed(trajectory, trajectory.detected.time)
-        self._run = new
+        self._current = new
         return old is not None
 
     def learn(self) -> None:
-        for run in filter(None, (self._run, self._successor)):
-            run.tracker.learn()
+        for tracklet in filter(None, (self._current, self._successor)):
+            tracklet.tracker.learn()
 
     def result(self, period: float) -> Result | None:
         """The tracker's, as corrected. None until the first tracker has caught up."""
-        if not (run := self._run):
+        if not (tracklet := self._current):
             return None
-        if self.part or run.shown == run.offset.box == UNIT:
-            return run.result
+        if self.part or tracklet.shown == tracklet.offset.box == UNIT:
+            return tracklet.result
         share = -math.expm1(-period / _EASING)
-        pairs = zip(run.shown, run.offset.box, strict=True)
-        run.shown = Box(*(old + share * (new - old) for old, new in pairs))
-        return dataclasses.replace(run.result, box=absolute(run.shown, run.result.box))
+        pairs = zip(tracklet.shown, tracklet.offset.box, strict=True)
+        tracklet.shown = Box(*(old + share * (new - old) for old, new in pairs))
+        return dataclasses.replace(
+            tracklet.result, box=absolute(tracklet.shown, tracklet.result.box)
+        )
