@@ -1,9 +1,11 @@
 """How the time of a frame grows with the frame, the target, a loss, targets and bystanders."""
 
+import argparse
 import itertools
 import subprocess
 import sys
 import time
+from collections import defaultdict
 from collections.abc import Callable
 
 from kcf_ros.entry import prepare_process
@@ -35,10 +37,11 @@ def swaying(width: int, height: int, side: int) -> list[tuple[np.ndarray, Box]]:
     return frames
 
 
-def milliseconds(call: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    call()
-    return (time.perf_counter() - started) * 1e3
+def milliseconds(call: Callable[..., object], *arguments: object) -> float:
+    """Of the processor's time, so that other programs count little."""
+    started = time.process_time()
+    call(*arguments)
+    return (time.process_time() - started) * 1e3
 
 
 def one_target(preset: str, frames: list[tuple[np.ndarray, Box]]) -> str:
@@ -65,23 +68,40 @@ def one_target(preset: str, frames: list[tuple[np.ndarray, Box]]) -> str:
     )
 
 
-def many_targets(count: int, detections: int) -> str:
-    """A detector answers on every tenth frame, six frames late."""
+def many_targets(count: int, detections: int, *, is_steady: bool = True) -> str:
+    """The mean frame, and the worst call of each kind from the first frame on.
+
+    The detector answers on every tenth frame, six frames late. Unless it is steady, the boxes
+    that aren't the targets' are at new places in each answer. A click comes every two seconds.
+    """
     frames = swaying(640, 480, 40)
     places = [(x * 62 - 290, y * 44 - 200) for y in range(10) for x in range(10)]
-    tracker, times = MultiTracker(fusion=FusionConfig(max_targets=count)), []
+    places = [places[number * 7 % 100] for number in range(detections)]
 
-    def step(index: int) -> None:
-        if index % 10 == 6:
-            box = frames[(index - 6) % 8][1]
-            found = [
-                Detection(box.moved(*places[number * 7 % 100])) for number in range(detections)
-            ]
-            tracker.detect(found, (index - 5) / 30)
-        tracker.update(Frame(frames[index % 8][0]), (index + 1) / 30)
+    def play() -> dict[str, list[float]]:
+        tracker, times = MultiTracker(fusion=FusionConfig(max_targets=count)), defaultdict(list)
+        random = np.random.default_rng(0)
+        for index in range(FRAMES):
+            if index % 10 == 6:
+                if not is_steady:
+                    places[count:] = random.uniform(-200, 200, (detections - count, 2)).tolist()
+                found = [Detection(frames[(index - 6) % 8][1].moved(*place)) for place in places]
+                times["detect"].append(milliseconds(tracker.detect, found, (index - 5) / 30))
+            image, box = frames[index % 8]
+            times["update"].append(milliseconds(tracker.update, Frame(image), (index + 1) / 30))
+            if index % 60 == 54:
+                times["click"].append(
+                    milliseconds(tracker.pick_at, *box.moved(*places[0]).centre, 40)
+                )
+        return times
 
-    times = [milliseconds(lambda index=index: step(index)) for index in range(FRAMES)][30:]
-    return f"{np.mean(times):.1f} | {np.percentile(times, 99):.1f}"
+    # The same calls are made twice, and the faster counts, so that the machine's stalls don't.
+    plays = play(), play()
+    update, detect, click = (
+        np.minimum(*(times[kind] for times in plays)) for kind in ("update", "detect", "click")
+    )
+    mean = (update.sum() + detect.sum()) / FRAMES
+    return f"{mean:.1f} | {update.max():.1f} | {detect.max():.1f} | {click.max():.1f}"
 
 
 def among_bystanders(count: int) -> float:
@@ -89,7 +109,7 @@ def among_bystanders(count: int) -> float:
     frames = swaying(640, 480, 40)
     # The photograph repeats every 160 px, so that each bystander is the target's double.
     places = [(0, 0), *((x * 160, y * 160) for y in (0, -1, 1) for x in (-1, 1, 0) if x or y)]
-    places += [(-80, 80), (80, -80)]  # and two are not
+    places += [(-80, 80), (80, -80)]  # These two are not.
     tracker = MultiTracker()
     tracker.pick(frames[0][1])
 
@@ -101,12 +121,25 @@ def among_bystanders(count: int) -> float:
         (target,) = tracker.update(Frame(frames[index % 8][0]), (index + 1) / 30)
         assert target.result.state is not State.LOST
 
-    times = [milliseconds(lambda index=index: step(index)) for index in range(FRAMES)][30:]
+    times = [milliseconds(step, index) for index in range(FRAMES)][30:]
     assert len(tracker.bystanders) == count
     return float(np.mean(times))
 
 
-def main() -> None:
+def print_fusion() -> None:
+    print("| targets | detections | mean ms | worst update | worst detect | worst click |")
+    print("|---" * 6 + "|")
+    for count, detections in ((1, 10), (10, 10), (10, 100), (10, 1000), (100, 100)):
+        print(f"| {count} | {detections} | {many_targets(count, detections)} |")
+    print(f"| 10 | 100, at random places | {many_targets(10, 100, is_steady=False)} |")
+    alone, among = among_bystanders(0), among_bystanders(10)
+    print(
+        f"\none target with a 3 Hz detector: {alone:.2f} ms alone, "
+        f"{among:.2f} ms among ten bystanders ({among / alone:.1f} times)"
+    )
+
+
+def print_one_target() -> None:
     print(
         "| preset | frame | target px | mean ms | p99 ms | lost ms | init ms | IoU |\n"
         + "|---" * 8
@@ -125,19 +158,18 @@ def main() -> None:
                 f"| {preset} | {width}x{height} | {side} | "
                 f"{one_target(preset, swaying(width, height, side))} |"
             )
-    print("\n| targets | detections | mean ms | p99 ms |\n" + "|---" * 4 + "|")
-    for count, detections in ((1, 10), (10, 10), (10, 100), (10, 1000), (100, 100)):
-        print(f"| {count} | {detections} | {many_targets(count, detections)} |")
-    alone, among = among_bystanders(0), among_bystanders(10)
-    print(
-        f"\none target with a 3 Hz detector: {alone:.2f} ms alone, "
-        f"{among:.2f} ms among ten bystanders ({among / alone:.1f} times)"
-    )
-    command = [sys.executable, "-c", "from kcf_ros import Tracker"]
-    print(
-        "\nstarting Python and importing Tracker: "
-        f"{milliseconds(lambda: subprocess.run(command, check=True)):.0f} ms"
-    )
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-c", "from kcf_ros import Tracker"], check=True)
+    seconds = time.perf_counter() - started
+    print(f"\nstarting Python and importing Tracker: {seconds * 1e3:.0f} ms\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fusion", action="store_true", help="only many targets and bystanders")
+    if not parser.parse_args().fusion:
+        print_one_target()
+    print_fusion()
 
 
 if __name__ == "__main__":

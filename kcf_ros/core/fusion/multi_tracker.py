@@ -266,9 +266,12 @@ class MultiTracker:
         for each in found:
             if not isinstance(each, Detection):
                 raise ValueError(f"a detection must be a Detection, got {each!r:.80}")
-        if self.history.is_live or not stamp:  # else its frame went by before the first one came
-            request = _Request("a detection", stamp, lambda stamped: self._detect(stamped, found))
-            self._submit(request, self._answers)
+        if not self.history.is_live:
+            if stamp:
+                return  # Its frame went by before the first one came.
+            self._answers.clear()  # They all name the next frame, so the last is enough.
+        request = _Request("a detection", stamp, lambda stamped: self._detect(stamped, found))
+        self._submit(request, self._answers)
 
     def _submit(self, request: _Request, queue: deque[_Request]) -> None:
         if stamped := self.history.find(request.stamp):

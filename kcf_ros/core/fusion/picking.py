@@ -12,6 +12,7 @@ from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.tracker import Tracker
 
 _MAX_CANDIDATES = 4  # detections that are followed for one pick, which bounds its cost
+_MAX_STEPS = 5  # frames on which each is followed, evenly spaced
 
 
 def picked_detection(
@@ -35,7 +36,8 @@ def _follow(box: Box, frames: Sequence[StampedFrame]) -> Box:
     if rest:
         tracker = Tracker()
         tracker.init(first.frame, box, first.tick._replace(now=0.0))
-        for stamped in rest:
+        stride = math.ceil(len(rest) / _MAX_STEPS)
+        for stamped in rest[(len(rest) - 1) % stride :: stride]:
             tick = stamped.tick._replace(now=abs(stamped.tick.now - first.tick.now))
             box = tracker.answer(stamped.frame, tick).box
     return box

@@ -11,7 +11,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from kcf_ros.core.fusion import weights
-from kcf_ros.core.fusion.association import assign
 from kcf_ros.core.fusion.descriptor import likenesses
 from kcf_ros.core.fusion.evidence import (
     Evidence,
@@ -26,7 +25,8 @@ from kcf_ros.core.fusion.track import Track
 from kcf_ros.core.fusion.trajectory import innovation_spread
 from kcf_ros.core.imaging.boxes import Box, overlaps
 
-_PROOF = -0.5  # log odds by which a pair must beat every rival, and the chance of a stranger
+_PROOF = -0.5  # log odds from which two tracks are one object, if no other pair comes near
+_LEAD = 0.5  # log odds by which that pair must beat all its rivals together
 _PROOF_OF_PICK = 1.0  # the same for a lost pick, for which nobody else will do
 _WATCH = 0.25  # seconds of detections before one is a pick that was lost among others
 _YOUTH = 4.0  # seconds for which a track may turn out to be an older one
@@ -55,11 +55,11 @@ def reidentify(seen: Sequence[Track], missing: Sequence[Track], bounds: Box) -> 
     others = [track for track in (*seen, *missing) if track not in compared][:_MOST_RIVALS]
     odds = return_odds(old, young, others, bounds)
     rivals = np.logaddexp(best_other(odds, -np.inf), best_other(odds.T, -np.inf).T)
-    margins = odds - np.logaddexp(rivals, 0)
+    is_best = (odds > _PROOF) & (odds > rivals + _LEAD)
     return {
         young[column]: old[row]
-        for row, column in assign(margins, _PROOF).items()
-        if _may_join(old[row], young[column], margins[row, column])
+        for row, column in zip(*np.nonzero(is_best), strict=True)
+        if _may_join(old[row], young[column], odds[row, column])
     }
 
 
@@ -126,12 +126,12 @@ def _likeness_features(
     }
 
 
-def _may_join(old: Track, young: Track, margin: float) -> bool:
+def _may_join(old: Track, young: Track, odds: float) -> bool:
     """A pick needs more proof than other tracks, unless its tracker has never lost it."""
     if not old.is_picked or (old.is_followed and old.target and old.target.has_box):
         return True
     is_watched = young.seen_at - young.appeared_at > _WATCH or not old.was_in_company(old.seen_at)
-    return is_watched and margin > _PROOF_OF_PICK
+    return is_watched and odds > _PROOF_OF_PICK
 
 
 def _is_at_side(boxes: np.ndarray, bounds: Box) -> np.ndarray:

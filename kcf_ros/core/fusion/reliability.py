@@ -9,6 +9,9 @@ _KNOWN_SECONDS = 0.5
 _MEMORY = 20.0  # seconds over which the recall is averaged, and a long gap is forgotten
 _LONGEST_STEP = 1.0  # seconds for which one answer speaks
 _RELIABLE_RECALL = 0.75
+_FIRST_OVERLOOKED = (
+    1.0  # seconds that are held against any detector, so that trust has to be earned
+)
 _GAP_MARGIN = 1.5  # factor on the longest gap so far, within which another is no surprise
 
 
@@ -22,7 +25,7 @@ class Reliability:
     def __init__(self, time: float) -> None:
         self.hits = 0
         self.missed_for = 0.0  # seconds from the first miss of the present gap to its last
-        self._seen = self._overlooked = 0.0  # seconds, fading
+        self._seen, self._overlooked = 0.0, _FIRST_OVERLOOKED  # seconds, fading
         self._longest_gap = 0.0
         self._gap_start: float | None = None
         self._time = time

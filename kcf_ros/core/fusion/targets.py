@@ -86,8 +86,7 @@ class Targets:
                 ):
                     track.go_alone()
                 if track.is_followed:
-                    is_gated = track.phase is Phase.SEEN and track.reliability.hits > 0
-                    target.step(history, track.trajectory, is_gated=is_gated)
+                    target.step(history, track.trajectory, is_gated=track.reliability.hits > 0)
                 track.trajectory.forget(history.oldest.clock)
 
     def pick(self, stamped: StampedFrame, box: Box, class_id: str, id: str) -> None:

@@ -22,8 +22,8 @@ from kcf_ros.core.imaging.frame import Frame
 _MAX_BYSTANDERS = 200  # Those seen last are remembered.
 _MEMORY = 15.0  # seconds for which an unseen bystander is remembered
 _PRESENT = 2.0  # seconds for which an unseen bystander is taken to be there
-_SURE = 0.5  # log odds from which a detection is a track's
-_SURE_OF_PICK = 2.0  # the same for a pick, for which nobody else will do
+_SURE = 0.0  # log odds from which a detection is a track's
+_SURE_OF_PICK = 1.5  # the same for a pick, for which nobody else will do
 _POSSIBLE = -1.0  # and from which it might be
 _LONGEST_CUT = 3.0  # seconds after which a cut box is the object's new shape
 

@@ -13,7 +13,7 @@ from kcf_ros.core.kalman import Kalman, MeasurementNoise, ProcessNoise
 DETECTION_NOISE = MeasurementNoise(place=0.06, size=0.07)
 CUT_DETECTION_NOISE = MeasurementNoise(place=0.12, size=math.inf)
 _TRACKER_NOISE = MeasurementNoise(place=0.05, size=0.1)
-_PROCESS_NOISE = ProcessNoise(velocity=0.4, place=0.08, size=0.15)
+_PROCESS_NOISE = ProcessNoise(velocity=0.6, place=0.08, size=0.15)
 _FIRST_SPEED = 1.2  # box sides a second that a new object may have
 _MANOEUVRE = 3.0  # standard deviations from which a tracker's box shows a change of velocity
 _COASTING = 3.0  # the most seconds' worth of its velocity by which an unseen object moves on

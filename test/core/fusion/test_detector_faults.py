@@ -1,52 +1,16 @@
 """A detector's ordinary failings must not make tracking worse. Public calls only."""
 
 import time
-from typing import NamedTuple
 
 import numpy as np
 import pytest
+from fusion_support import RATE, play
 
-from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State, Tracker
+from kcf_ros import Box, Detection, FusionConfig, MultiTracker, Tracker
 from support import HOME, scene, walk
 
-RATE = 30
 PERSON = Box(100, 50, 48, 120)
 TORSO = Box(102, 70, 44, 45)
-
-
-class Played(NamedTuple):
-    results: list  # for each frame, the results that aren't LOST, by id
-    events: list
-    tracker: MultiTracker
-
-    @property
-    def ids(self):
-        return {id for results in self.results for id in results}
-
-    def overlaps(self, truth):
-        """For each frame, that of its worst box, or NaN if it has none."""
-        return np.array(
-            [
-                min((result.box.iou(box) for result in results.values()), default=np.nan)
-                for results, box in zip(self.results, truth, strict=True)
-            ]
-        )
-
-
-def play(images, detect, picks=(), *, every=3, delay=6, **settings):
-    """`detect` gives a frame's boxes or detections. A delay of 0 answers just before the frame."""
-    values = {name.replace("__", "."): value for name, value in settings.items()}
-    events, results, picks = [], [], dict(picks)
-    tracker = MultiTracker(fusion=FusionConfig().override(values), on_event=events.append)
-    for index, image in enumerate(images):
-        if (seen := index - delay) >= 0 and seen % every == 0:
-            found = [each if type(each) is Detection else Detection(each) for each in detect(seen)]
-            tracker.detect(found, 1 + seen / RATE)
-        if index in picks:
-            tracker.pick(picks[index], 1 + index / RATE)
-        targets = tracker.update(image, 1 + index / RATE)
-        results.append({id: result for id, _, result, _ in targets if result.state != State.LOST})
-    return Played(results, events, tracker)
 
 
 @pytest.mark.parametrize("start", [False, True])
@@ -227,3 +191,35 @@ def test_a_bystander_is_known_again_after_the_camera_jerks():
     images = [wide[:, left : left + 320] for left in lefts]
     played = play(images, lambda n: [box.moved(-lefts[n], 0)], delay=1, detector__start=False)
     assert len(played.tracker.bystanders) == 1
+
+
+def test_answers_that_pile_up_before_the_first_frame_count_once():
+    tracker = MultiTracker(fusion=FusionConfig(max_targets=2))
+    for box in (HOME.moved(90, 0), HOME):
+        tracker.detect([Detection(box)])
+    assert [target.result.box for target in tracker.update(scene(HOME), 1)] == [HOME]
+
+
+def test_a_click_follows_the_detections_on_few_frames_however_old_they_are(monkeypatch):
+    path = walk(40, (2, 0), Box(20, 80, 48, 56))
+    tracker = play(map(scene, path), lambda n: [path[n]], every=99, detector__start=False).tracker
+    steps, answer = [], Tracker.answer
+    monkeypatch.setattr(Tracker, "answer", lambda *given: steps.append(1) or answer(*given))
+    tracker.pick_at(*path[-1].centre, 10)
+    assert len(steps) <= 5
+    assert [tracker.update(scene(path[-1]), 1 + n / RATE) for n in range(40, 50)][-1][
+        0
+    ].result.box.iou(path[-1]) > 0.7
+
+
+def test_a_detector_has_to_earn_the_right_to_stop_a_picks_search():
+    def is_found(seen):
+        images = [scene(HOME)] * seen + [scene()] * 15 + [scene(HOME)] * 15
+        return bool(play(images, lambda n: [HOME] * (n < seen), {0: HOME}).results[-1])
+
+    assert is_found(30) and not is_found(120)
+
+
+def test_a_box_that_one_answer_shows_is_soon_forgotten():
+    played = play([scene(HOME)] * 12, lambda n: [HOME] * (n == 0), detector__start=False)
+    assert not played.tracker.bystanders
