@@ -22,7 +22,7 @@ from kcf_ros.core.fusion.evidence import (
 from kcf_ros.core.fusion.history import StampedFrame
 from kcf_ros.core.fusion.track import Track
 from kcf_ros.core.fusion.trajectory import extrapolated, innovation_spread
-from kcf_ros.core.imaging.boxes import Box, overlaps
+from kcf_ros.core.imaging.boxes import overlaps
 
 _GATE = 6.0  # standard deviations beyond which a detection that doesn't overlap is no candidate
 _HELD_IOU = 0.5  # from which a tracker's box is on a detection
@@ -47,8 +47,7 @@ def match_odds(tracks: Sequence[Track], answer: Answer) -> np.ndarray:
 def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
     observations = answer.observations
     found = np.array([each.box for each in observations])
-    held = [track.tracked_box(answer.stamped) for track in tracks]
-    table = np.array([_expectations(*pair, answer) for pair in zip(tracks, held, strict=True)])
+    table = np.array([_expectations(track, answer) for track in tracks])
     moving, standing, tracked = (table[:, None, start : start + 4] for start in (0, 4, 8))
     tracked_overlap = overlaps(tracked, found)
     overlap = np.max([overlaps(moving, found), overlaps(standing, found), tracked_overlap], axis=0)
@@ -60,8 +59,9 @@ def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
     colours = [each.colours for each in observations]
     best = np.maximum(mean, likenesses([each.recent for each in descriptors], colours))
     is_like = best > np.array([[each.typical] for each in descriptors]) - _PLAINLY_UNLIKE
-    # A tracker that is sure of a box has seen more than its place, as when a shadow falls on it.
-    is_like |= np.array([[box is not None] for box in held]) & (tracked_overlap > _HELD_IOU)
+    # A tracker that stays sure of a box has seen more than its place, as when a shadow falls on it.
+    is_sure = [bool(each.target and each.target.is_sure_since(answer.stamped)) for each in tracks]
+    is_like |= np.array(is_sure)[:, None] & (tracked_overlap > _HELD_IOU)
 
     classes = [each.detection.class_id for each in observations]
     features = {
@@ -89,7 +89,7 @@ def assign(odds: np.ndarray, least: float = 0.0) -> dict[int, int]:
     return {int(row): int(column) for row, column in best if odds[row, column] > least}
 
 
-def _expectations(track: Track, tracked: Box | None, answer: Answer) -> tuple[float, ...]:
+def _expectations(track: Track, answer: Answer) -> tuple[float, ...]:
     """Three boxes where a track may be, and the spread of the first.
 
     It may have kept its velocity in the image, or stood still in a scene that has shifted, or be
@@ -98,4 +98,5 @@ def _expectations(track: Track, tracked: Box | None, answer: Answer) -> tuple[fl
     last, (camera_x, camera_y) = track.trajectory.detected, answer.camera
     moving = extrapolated(last, answer.stamped.clock)
     standing = last.box.moved(camera_x - track.camera[0], camera_y - track.camera[1])
-    return *moving.box, *standing, *(tracked or moving.box), innovation_spread(moving)
+    tracked = track.tracked_box(answer.stamped) or moving.box
+    return *moving.box, *standing, *tracked, innovation_spread(moving)

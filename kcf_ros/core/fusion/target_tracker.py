@@ -20,6 +20,7 @@ UNIT = Box(0.0, 0.0, 1.0, 1.0)  # a box in terms of itself
 _DRIFT = ProcessNoise(velocity=0.0, place=0.1, size=0.16)  # of a tracker's box off its object
 _RESTART_IOU = 0.55  # of a tracker's own box with the corrected one, below which it starts afresh
 _AGREEMENT_IOU = 0.4  # of its corrected box with a detection, below which it was on something else
+_HINDSIGHT = 0.15  # seconds that a tracker may take to notice that its target has gone
 _EASING = 0.05  # seconds over which a correction reaches the output
 _GATE_SPREADS = 3.0  # standard deviations of the filter's estimate that a search may stray
 _LEAST_GATE = 0.7  # box sides
@@ -43,6 +44,7 @@ class _Tracklet:
         self.tracker = Tracker(config)
         self.result = self.tracker.init(stamped.frame, stamped.to_pixels(box), stamped.tick)
         self.first = self.number = stamped.number  # of the first frame that it saw, and the last
+        self.clock = stamped.clock  # of the last
         start = stamped.to_reference(self.result.box)
         self.boxes = {stamped.number: (stamped.clock, start)}  # where it was sure, by frame
         # The whole object in terms of the tracker's box, and the same as it is being shown.
@@ -51,6 +53,7 @@ class _Tracklet:
 
     def step(self, stamped: StampedFrame, history: History) -> None:
         self.result, self.number = self.tracker.answer(stamped.frame, stamped.tick), stamped.number
+        self.clock = stamped.clock
         if self.result.state is State.TRACKING:
             self.boxes[stamped.number] = stamped.clock, stamped.to_reference(self.result.box)
         while self.boxes and (first := next(iter(self.boxes))) < history.oldest.number:
@@ -118,6 +121,13 @@ class TargetTracker:
                 return absolute(tracklet.offset.box, found[1])
         return None
 
+    def is_sure_since(self, stamped: StampedFrame) -> bool:
+        """Whether the tracker was sure on a frame, and has stayed so long enough to see a change."""
+        tracklet = self._current
+        if not tracklet or not {*range(stamped.number, tracklet.number + 1)} <= {*tracklet.boxes}:
+            return False
+        return tracklet.clock - stamped.clock >= _HINDSIGHT
+
     def take_as_part(self, part: Box, whole: Box) -> None:
         """What it follows is a part of an object, whose detections will vouch for it."""
         self.part = relative(part, whole)
@@ -138,11 +148,8 @@ class TargetTracker:
         tracklet = self._successor or self._current
         if tracklet and tracklet is self._successor and tracklet.number < stamped.number:
             return  # The successor has yet to reach that frame.
-        if (
-            tracklet
-            and (found := tracklet.boxes.get(stamped.number))
-            and (self._successor or self.has_box)
-        ):
+        # If the tracker agrees and was lost later, a restart would only hide that loss.
+        if tracklet and (found := tracklet.boxes.get(stamped.number)):
             own, measured = found[1], relative(box, found[1])
             is_agreed = tracklet.offset.box.iou(measured) >= _AGREEMENT_IOU
             noise = CUT_DETECTION_NOISE if is_cut else DETECTION_NOISE

@@ -136,13 +136,13 @@ def test_a_box_that_stays_cut_is_the_new_shape():
     assert played.ids == {"1"} and played.results[-1]["1"].box.iou(top) > 0.75
 
 
-@pytest.mark.parametrize("every", [1, 10])
+@pytest.mark.parametrize(("every", "delay"), [(1, 1), (1, 6), (10, 6)])
 @pytest.mark.parametrize(("own", "stranger"), [("face", "cup"), ("cup", "cat"), ("cat", "sky")])
-def test_place_alone_does_not_beat_a_plain_unlikeness(own, stranger, every):
+def test_place_alone_does_not_beat_a_plain_unlikeness(own, stranger, every, delay):
     images = [scene(HOME, kinds=[own])] * 30 + [scene(HOME, kinds=[stranger])[::-1, ::-1]] * 40
     after = Box(320 - 148, 240 - 136, 48, 56)
     images[30:] = [np.roll(images[30], (int(HOME.y - after.y), int(HOME.x - after.x)), (0, 1))] * 40
-    played = play(images, lambda n: [HOME], {0: HOME}, every=every)
+    played = play(images, lambda n: [HOME], {0: HOME}, every=every, delay=delay)
     assert played.results[29] and not any(played.results[50:])
 
 
