@@ -8,7 +8,6 @@ import pytest
 
 from kcf_ros import Box, Detection, FusionConfig, MultiTracker, State
 
-
 RATE, INTERVAL, DELAY = 30, 10, 6  # frames: a second, between answers, and by which they are late
 
 

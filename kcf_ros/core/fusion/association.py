@@ -35,7 +35,6 @@ class Answer(NamedTuple):
 
     stamped: StampedFrame
     observations: Sequence[Observation]
-    camera: tuple[float, float]  # how far the scene has shifted since the first answer
     likeness: np.ndarray  # by track and observation, of the track's mean
 
 
@@ -92,11 +91,10 @@ def assign(odds: np.ndarray, least: float = 0.0) -> dict[int, int]:
 def _expectations(track: Track, answer: Answer) -> tuple[float, ...]:
     """Three boxes where a track may be, and the spread of the first.
 
-    It may have kept its velocity in the image, or stood still in a scene that has shifted, or be
-    where its tracker has it. The first two go by detections alone, as the tracker may have slid.
+    It may have kept its velocity, or stood still, or be where its tracker has it. The first two go
+    by detections alone, as the tracker may have slid onto another.
     """
-    last, (camera_x, camera_y) = track.trajectory.detected, answer.camera
+    last = track.trajectory.detected
     moving = extrapolated(last, answer.stamped.clock)
-    standing = last.box.moved(camera_x - track.camera[0], camera_y - track.camera[1])
     tracked = track.tracked_box(answer.stamped) or moving.box
-    return *moving.box, *standing, *tracked, innovation_spread(moving)
+    return *moving.box, *last.box, *tracked, innovation_spread(moving)

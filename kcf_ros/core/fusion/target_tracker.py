@@ -2,69 +2,24 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections import deque
 
 from kcf_ros.core.fusion.events import Cause
 from kcf_ros.core.fusion.history import History, StampedFrame
 from kcf_ros.core.fusion.parts import is_inside
+from kcf_ros.core.fusion.tracklet import UNIT, Tracklet, absolute, relative
 from kcf_ros.core.fusion.trajectory import CUT_DETECTION_NOISE, DETECTION_NOISE, Trajectory
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.kalman import Kalman, ProcessNoise
 from kcf_ros.core.result import Result, State
 from kcf_ros.core.settings.tracker import TrackerConfig
-from kcf_ros.core.tracker import Tracker
 
-UNIT = Box(0.0, 0.0, 1.0, 1.0)  # a box in terms of itself
-_DRIFT = ProcessNoise(velocity=0.0, place=0.1, size=0.16)  # of a tracker's box off its object
 _RESTART_IOU = 0.55  # of a tracker's own box with the corrected one, below which it starts afresh
 _AGREEMENT_IOU = 0.4  # of its corrected box with a detection, below which it was on something else
-_HINDSIGHT = 0.15  # seconds that a tracker may take to notice that its target has gone
-_EASING = 0.05  # seconds over which a correction reaches the output
 _GATE_SPREADS = 3.0  # standard deviations of the filter's estimate that a search may stray
 _LEAST_GATE = 0.7  # box sides
 _START_STEPS = 2  # A tracker's start costs about as much as this many frames.
 _TRAIL = 20  # centres that are kept for drawing
-
-
-def relative(box: Box, base: Box) -> Box:
-    """A box in terms of another, so that it holds at any place and size."""
-    return box.moved(-base.x, -base.y).zoomed(1 / base.width, 1 / base.height)
-
-
-def absolute(box: Box, base: Box) -> Box:
-    return box.zoomed(base.width, base.height).moved(base.x, base.y)
-
-
-class _Tracklet:
-    """A tracker from one start. A small correction is an offset, which keeps what it has learnt."""
-
-    def __init__(self, config: TrackerConfig, stamped: StampedFrame, box: Box, whole: Box) -> None:
-        self.tracker = Tracker(config)
-        self.result = self.tracker.init(stamped.frame, stamped.to_pixels(box), stamped.tick)
-        self.first = self.number = stamped.number  # of the first frame that it saw, and the last
-        self.clock = stamped.clock  # of the last
-        start = stamped.to_reference(self.result.box)
-        self.boxes = {stamped.number: (stamped.clock, start)}  # where it was sure, by frame
-        # The whole object in terms of the tracker's box, and the same as it is being shown.
-        self.offset = Kalman.starting(relative(whole, start), stamped.clock, DETECTION_NOISE, 0.0)
-        self.shown = self.offset.box
-
-    def step(self, stamped: StampedFrame, history: History) -> None:
-        self.result, self.number = self.tracker.answer(stamped.frame, stamped.tick), stamped.number
-        self.clock = stamped.clock
-        if self.result.state is State.TRACKING:
-            self.boxes[stamped.number] = stamped.clock, stamped.to_reference(self.result.box)
-        while self.boxes and (first := next(iter(self.boxes))) < history.oldest.number:
-            del self.boxes[first]
-
-    def feed(self, trajectory: Trajectory, since: float) -> None:
-        """Replace the trajectory's tracked boxes after a time with this tracker's, as corrected."""
-        trajectory.retract(since)
-        for time, box in self.boxes.values():
-            if time > since:
-                trajectory.add_tracked(absolute(self.offset.box, box), time)
 
 
 class TargetTracker:
@@ -93,8 +48,8 @@ class TargetTracker:
         self.apart_at = stamped.tick.now  # when it last didn't sit on an older target
         self.trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL)
         self._config = config
-        self._current: _Tracklet | None = None
-        self._successor: _Tracklet | None = None
+        self._current: Tracklet | None = None
+        self._successor: Tracklet | None = None
         self._start: tuple[StampedFrame, Box] | None = stamped, box  # the successor's, to be made
 
     @property
@@ -109,37 +64,35 @@ class TargetTracker:
     def has_box(self) -> bool:
         return self._current is not None and self._current.result.state is not State.LOST
 
+    @property
+    def _tracklets(self) -> list[Tracklet]:
+        """The newest first."""
+        return [each for each in (self._successor, self._current) if each]
+
     def configure(self, config: TrackerConfig) -> None:
         self._config = config
-        for tracklet in filter(None, (self._current, self._successor)):
+        for tracklet in self._tracklets:
             tracklet.tracker.configure(config)
 
     def box_on(self, stamped: StampedFrame) -> Box | None:
         """Where the tracker had the whole object on a frame, if it was sure."""
-        for tracklet in filter(None, (self._successor, self._current)):
-            if found := tracklet.boxes.get(stamped.number):
-                return absolute(tracklet.offset.box, found[1])
-        return None
+        return next(filter(None, (each.whole_box(stamped) for each in self._tracklets)), None)
 
     def is_sure_since(self, stamped: StampedFrame) -> bool:
-        """Whether the tracker was sure on a frame, and has stayed so long enough to see a change."""
-        tracklet = self._current
-        if not tracklet or not {*range(stamped.number, tracklet.number + 1)} <= {*tracklet.boxes}:
-            return False
-        return tracklet.clock - stamped.clock >= _HINDSIGHT
+        return self._current is not None and self._current.is_sure_since(stamped)
 
     def take_as_part(self, part: Box, whole: Box) -> None:
         """What it follows is a part of an object, whose detections will vouch for it."""
         self.part = relative(part, whole)
-        for tracklet in filter(None, (self._current, self._successor)):
-            tracklet.offset = tracklet.offset._replace(box=relative(whole, part))
+        for tracklet in self._tracklets:
+            tracklet.offset = relative(whole, part)
         if self._start:
             self._start = self._start[0], absolute(relative(whole, part), self._start[1])
 
     def take_as_whole(self) -> None:
         self.part = self._start = None
-        for tracklet in filter(None, (self._current, self._successor)):
-            tracklet.offset, tracklet.shown = tracklet.offset._replace(box=UNIT), UNIT
+        for tracklet in self._tracklets:
+            tracklet.offset = tracklet.shown = UNIT
 
     def correct(
         self, stamped: StampedFrame, box: Box, trajectory: Trajectory, *, is_cut: bool
@@ -148,22 +101,18 @@ class TargetTracker:
         tracklet = self._successor or self._current
         if tracklet and tracklet is self._successor and tracklet.number < stamped.number:
             return  # The successor has yet to reach that frame.
-        # If the tracker agrees and was lost later, a restart would only hide that loss.
-        if tracklet and (found := tracklet.boxes.get(stamped.number)):
-            own, measured = found[1], relative(box, found[1])
-            is_agreed = tracklet.offset.box.iou(measured) >= _AGREEMENT_IOU
-            noise = CUT_DETECTION_NOISE if is_cut else DETECTION_NOISE
-            tracklet.offset = tracklet.offset.predicted(stamped.clock, _DRIFT).updated(
-                measured, noise
+        if tracklet and (own := tracklet.own_box(stamped)):
+            measured = relative(box, own)
+            is_agreed = tracklet.offset.iou(measured) >= _AGREEMENT_IOU
+            tracklet.correct(
+                measured, stamped.clock, CUT_DETECTION_NOISE if is_cut else DETECTION_NOISE
             )
-            if self.part:
-                is_kept = is_inside(own, box)
-            else:
-                is_kept = is_agreed and tracklet.offset.box.iou(UNIT) >= _RESTART_IOU
-            if is_kept:
+            is_near = is_agreed and tracklet.offset.iou(UNIT) >= _RESTART_IOU
+            # It is kept even if it has since been lost, as a restart would only hide that loss.
+            if is_inside(own, box) if self.part else is_near:
                 tracklet.feed(trajectory, stamped.clock)
                 return
-            box = absolute(tracklet.offset.box, own) if is_agreed else box
+            box = absolute(tracklet.offset, own) if is_agreed else box
         elif tracklet and self.has_box and stamped.number < tracklet.first:
             return  # The frame is from before the tracker started.
         elif self._start and stamped.number < self._start[0].number:
@@ -174,9 +123,7 @@ class TargetTracker:
         """The tracker's box isn't on the target."""
         if self._current:
             self._start = self._successor = None
-            self._current.tracker.give_up(cause.value)
-            self._current.result = self._current.result.lost(cause.value)
-            self._current.boxes.clear()
+            self._current.give_up(cause.value)
 
     def step(self, history: History, trajectory: Trajectory, *, is_gated: bool) -> None:
         """Follow the target into the newest frame. `is_gated` lets the trajectory lead a search."""
@@ -189,8 +136,8 @@ class TargetTracker:
             spread = math.sqrt(estimate.place_variance)
             tracklet.tracker.expect(box, box.side * (_LEAST_GATE + _GATE_SPREADS * spread))
         tracklet.step(stamped, history)
-        if found := tracklet.boxes.get(stamped.number):
-            trajectory.add_tracked(absolute(tracklet.offset.box, found[1]), stamped.clock)
+        if tracked := tracklet.whole_box(stamped):
+            trajectory.add_tracked(tracked, stamped.clock)
 
     def catch_up(self, history: History, steps: int, stride: int) -> int:
         """Work through up to `steps` of the frames that a successor has missed; return the rest."""
@@ -198,7 +145,7 @@ class TargetTracker:
             (stamped, whole), self._start = self._start, None
             box = absolute(self.part, whole) if self.part else whole
             box = box.centred_within(stamped.bounds)
-            self._successor = _Tracklet(self._config, stamped, box, whole)
+            self._successor = Tracklet(self._config, stamped, box, whole)
             steps -= _START_STEPS
         tracklet, newest = self._successor, history.newest.number
         while tracklet and steps > 0 and tracklet.number < newest:
@@ -222,18 +169,11 @@ class TargetTracker:
         return old is not None
 
     def learn(self) -> None:
-        for tracklet in filter(None, (self._current, self._successor)):
+        for tracklet in self._tracklets:
             tracklet.tracker.learn()
 
     def result(self, period: float) -> Result | None:
         """The tracker's, as corrected. None until the first tracker has caught up."""
         if not (tracklet := self._current):
             return None
-        if self.part or tracklet.shown == tracklet.offset.box == UNIT:
-            return tracklet.result
-        share = -math.expm1(-period / _EASING)
-        pairs = zip(tracklet.shown, tracklet.offset.box, strict=True)
-        tracklet.shown = Box(*(old + share * (new - old) for old, new in pairs))
-        return dataclasses.replace(
-            tracklet.result, box=absolute(tracklet.shown, tracklet.result.box)
-        )
+        return tracklet.result if self.part else tracklet.eased_result(period)

@@ -19,9 +19,10 @@ from kcf_ros.core.fusion.detections import (
 from kcf_ros.core.fusion.events import Cause, Drop, Event
 from kcf_ros.core.fusion.history import History, StampedFrame
 from kcf_ros.core.fusion.parts import is_part, is_whole, may_belong
-from kcf_ros.core.fusion.target_tracker import TargetTracker, absolute
+from kcf_ros.core.fusion.target_tracker import TargetTracker
 from kcf_ros.core.fusion.track import Phase, Track
 from kcf_ros.core.fusion.track_table import TrackTable
+from kcf_ros.core.fusion.tracklet import absolute
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.result import Result, State, Target
 from kcf_ros.core.settings.fusion import FusionConfig

@@ -7,7 +7,7 @@ import math
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from kcf_ros.core.fusion.descriptor import Descriptor
+from kcf_ros.core.fusion.descriptor import Descriptor, describe
 from kcf_ros.core.fusion.detections import Observation, Shape
 from kcf_ros.core.fusion.events import Cause
 from kcf_ros.core.fusion.history import StampedFrame
@@ -34,7 +34,7 @@ class Phase(enum.Enum):
 class Track:
     """Its boxes are in the history's reference pixels, and its times are seconds of footage."""
 
-    def __init__(self, first: Observation, time: float, camera: tuple[float, float]) -> None:
+    def __init__(self, first: Observation, time: float) -> None:
         self.phase, self.cause = Phase.SEEN, Cause.HIDDEN  # The cause is that of a withheld box.
         self.target: TargetTracker | None = None  # A track that has one is a target.
         self.former_id = ""  # under which it was last a target
@@ -46,14 +46,15 @@ class Track:
         self.seen_at = self.sized_at = time  # by a detection, and by one that wasn't cut
         self.located_at = time  # Whatever was detected elsewhere until then is another object.
         self.company_at = -math.inf  # when others were last detected together with it
-        self.camera = camera  # how far the scene had shifted when it was last seen
-        self.overlap = 1 - first.clear  # the share of it that others then covered
+        self.overlap = 1 - first.clear  # the share of it that others covered when it was last seen
         self._votes: Counter[str] = Counter()
 
     @classmethod
-    def detected(cls, first: Observation, time: float, camera: tuple[float, float]) -> Track:
-        track = cls(first._replace(box=first.measured), time, camera)
-        track.reliability.note_hit(time, was_in_view=False)
+    def detected(cls, first: Observation, stamped: StampedFrame) -> Track:
+        track = cls(first._replace(box=first.measured), stamped.clock)
+        if first.shape is Shape.CHANGED:
+            track._reshape(first, stamped)
+        track.reliability.note_hit(stamped.clock, was_in_view=False)
         track.vote(first.detection.class_id)
         return track
 
@@ -86,13 +87,11 @@ class Track:
         if class_id:
             self._votes[class_id] += 1
 
-    def see(
-        self, seen: Observation, stamped: StampedFrame, camera: tuple[float, float], likeness: float
-    ) -> None:
+    def see(self, seen: Observation, stamped: StampedFrame, likeness: float) -> None:
         """Take in its detection, which has this likeness to its mean."""
         time, tracked = stamped.clock, self.tracked_box(stamped)
         if seen.shape is Shape.CHANGED:
-            self.trajectory = Trajectory(seen.measured, time)
+            self._reshape(seen, stamped)
         else:
             noise = CUT_DETECTION_NOISE if seen.shape is Shape.CUT else DETECTION_NOISE
             self.trajectory.add_detection(seen.box, time, noise)
@@ -100,7 +99,7 @@ class Track:
         self.vote(seen.detection.class_id)
         if time >= self.seen_at or not self.reliability.hits:
             self.reliability.note_hit(time, was_in_view=tracked is not None)
-            self.phase, self.camera, self.overlap = Phase.SEEN, camera, 1 - seen.clear
+            self.phase, self.overlap = Phase.SEEN, 1 - seen.clear
             self.seen_at = self.located_at = max(time, self.seen_at)
             self.sized_at = self.sized_at if seen.shape is Shape.CUT else self.seen_at
 
@@ -137,8 +136,15 @@ class Track:
         """Go on as a track that has turned out to be the same object."""
         self.phase, self.trajectory = Phase.SEEN, younger.trajectory
         self.seen_at, self.located_at = younger.seen_at, younger.located_at
-        self.sized_at, self.camera, self.overlap = younger.sized_at, younger.camera, younger.overlap
+        self.sized_at, self.overlap = younger.sized_at, younger.overlap
         self.appeared_at = younger.appeared_at
         self.descriptor.absorb(younger.descriptor)
         self.reliability.note_hit(younger.seen_at, was_in_view=False)
         self._votes += younger._votes
+
+    def _reshape(self, seen: Observation, stamped: StampedFrame) -> None:
+        """Its old boxes and colours were of another extent, so both start afresh."""
+        self.trajectory = Trajectory(seen.measured, stamped.clock)
+        self.descriptor = Descriptor(
+            describe(stamped, [seen.measured])[0], stamped.clock, seen.clear
+        )

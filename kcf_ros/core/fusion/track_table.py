@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kcf_ros.core.fusion import association
-from kcf_ros.core.fusion.descriptor import Descriptor, describe, likenesses
+from kcf_ros.core.fusion.descriptor import describe, likenesses
 from kcf_ros.core.fusion.detections import Detection, Observation, Shape
 from kcf_ros.core.fusion.history import StampedFrame
 from kcf_ros.core.fusion.misses import judge_miss
@@ -16,8 +16,6 @@ from kcf_ros.core.fusion.parts import complete, is_part, shape_of
 from kcf_ros.core.fusion.reidentification import reidentify
 from kcf_ros.core.fusion.track import Phase, Track
 from kcf_ros.core.imaging.boxes import Box, covered_shares
-from kcf_ros.core.imaging.camera_motion import scene_shift
-from kcf_ros.core.imaging.frame import Frame
 
 _MAX_BYSTANDERS = 200  # Those seen last are remembered.
 _MEMORY = 15.0  # seconds for which an unseen bystander is remembered
@@ -37,8 +35,6 @@ class Outcome(NamedTuple):
 class TrackTable:
     def __init__(self) -> None:
         self.tracks: list[Track] = []
-        self._camera = 0.0, 0.0  # how far the scene has shifted since the first answer
-        self._frame: Frame | None = None  # of the latest answer
 
     def bystanders(self, time: float) -> dict[Track, Box]:
         """Those that were lately detected and are no targets, and where they should be."""
@@ -52,21 +48,25 @@ class TrackTable:
         """A track for an object that the detector hasn't shown."""
         self._forget(stamped.clock)
         (colours,) = describe(stamped, [box])
-        track = Track(Observation(Detection(box), box, box, colours), stamped.clock, self._camera)
+        track = Track(Observation(Detection(box), box, box, colours), stamped.clock)
         self.tracks.append(track)
         return track
 
     def update(self, stamped: StampedFrame, detections: Sequence[Detection], view: Box) -> Outcome:
         """Take in an answer. `view` is the part of the frame that the detector sees."""
         self._forget(stamped.clock)
-        self._follow_camera(stamped)
         active = [track for track in self.tracks if track.phase is not Phase.LOST]
         observations = self._observe(stamped, detections, active, view)
-        seen, contested = self._match(stamped, observations, active)
+        owners, claims = self._match(stamped, observations, active)
+        # A guess would be learnt, so a doubtful match starts a new track too. Re-identification
+        # decides when that has more views.
+        for column, observation in enumerate(observations):
+            owners[column] = owners.get(column) or Track.detected(observation, stamped)
+        seen = {owners[column]: each for column, each in enumerate(observations)}
         missing = [track for track in self.tracks if track not in seen]
         for track in missing:
             if stamped.clock > track.seen_at:
-                judge_miss(track, stamped, view, seen, is_contested=track in contested)
+                judge_miss(track, stamped, view, seen, is_contested=track in claims)
         # A bystander that one answer shows and the next doesn't was probably never there.
         missing = [each for each in missing if each.target or each.reliability.hits > 1]
         # A pick that is in view and was never detected is for adoption: it may be a part.
@@ -79,7 +79,9 @@ class TrackTable:
         if len(seen) > 1:
             for track in seen:
                 track.company_at = stamped.clock
-        doubtful = {new for old, new in contested.items() if old.target and old.is_followed}
+        doubtful = {
+            owners[column] for each, column in claims.items() if each.target and each.is_followed
+        }
         return Outcome(seen, absorbed, doubtful)
 
     def _forget(self, time: float) -> None:
@@ -92,13 +94,6 @@ class TrackTable:
         ]
         others.sort(key=lambda track: -track.seen_at)
         self.tracks = [*(each for each in self.tracks if each.target), *others[:_MAX_BYSTANDERS]]
-
-    def _follow_camera(self, stamped: StampedFrame) -> None:
-        if self._frame and self._frame is not stamped.frame:
-            across, down = scene_shift(self._frame, stamped.frame)
-            zoom_x, zoom_y = stamped.zoom
-            self._camera = self._camera[0] + across * zoom_x, self._camera[1] + down * zoom_y
-        self._frame = stamped.frame
 
     def _observe(
         self,
@@ -130,40 +125,27 @@ class TrackTable:
 
     def _match(
         self, stamped: StampedFrame, observations: Sequence[Observation], active: Sequence[Track]
-    ) -> tuple[dict[Track, Observation], dict[Track, Track]]:
-        """Give each observation to its track, or to a new one.
-
-        A guess would be learnt, so a doubtful match starts a new track too, and re-identification
-        decides once that has more views. The second result has each such track by the contested one.
-        """
+    ) -> tuple[dict[int, Track], dict[Track, int]]:
+        """Give observations to their tracks. Returns the sure pairs, and the doubtful ones."""
         owners: dict[int, Track] = {}
         claims: dict[Track, int] = {}
-        if observations and active:
-            # The lost can't match, but they are rivals in looks.
-            lost = [track for track in self.tracks if track.phase is Phase.LOST]
-            means = [track.descriptor.mean for track in (*active, *lost)]
-            likeness = likenesses(means, [each.colours for each in observations])
-            answer = association.Answer(stamped, observations, self._camera, likeness)
-            odds = association.match_odds(active, answer)
-            _rule_out_wholes(odds, active, observations)
-            for row, column in association.assign(odds, _POSSIBLE).items():
-                track = active[row]
-                is_guarded = track.is_picked and track.reliability.is_known
-                if odds[row, column] > (_SURE_OF_PICK if is_guarded else _SURE):
-                    owners[column] = track
-                    track.see(
-                        observations[column], stamped, self._camera, float(likeness[row, column])
-                    )
-                else:
-                    claims[track] = column
-        for column, observation in enumerate(observations):
-            if column not in owners:
-                owners[column] = Track.detected(observation, stamped.clock, self._camera)
-            if observation.shape is Shape.CHANGED:
-                (colours,) = describe(stamped, [observation.measured])
-                owners[column].descriptor = Descriptor(colours, stamped.clock, observation.clear)
-        seen = {owners[column]: each for column, each in enumerate(observations)}
-        return seen, {track: owners[column] for track, column in claims.items()}
+        if not observations or not active:
+            return owners, claims
+        # The lost can't match, but they are rivals in looks.
+        lost = [track for track in self.tracks if track.phase is Phase.LOST]
+        means = [track.descriptor.mean for track in (*active, *lost)]
+        likeness = likenesses(means, [each.colours for each in observations])
+        odds = association.match_odds(active, association.Answer(stamped, observations, likeness))
+        _rule_out_wholes(odds, active, observations)
+        for row, column in association.assign(odds, _POSSIBLE).items():
+            track = active[row]
+            is_guarded = track.is_picked and track.reliability.is_known
+            if odds[row, column] > (_SURE_OF_PICK if is_guarded else _SURE):
+                owners[column] = track
+                track.see(observations[column], stamped, float(likeness[row, column]))
+            else:
+                claims[track] = column
+        return owners, claims
 
 
 def _rule_out_wholes(

@@ -1,6 +1,6 @@
 """Who is who. Each test needs one mechanism, and goes through MultiTracker's public calls.
 
-Where a rule acts on the odds or on a tracker's mistake, these are set, so that a refit moves nothing.
+Where a rule acts on the odds or on a tracker's mistake, the test sets these, so a refit moves none.
 """
 
 import dataclasses
@@ -32,14 +32,14 @@ def set_odds(monkeypatch):
 
 @pytest.fixture
 def mislead(monkeypatch):
-    """Make every tracker sure of a box, from a frame on."""
+    """Make every tracker sure of a box, for some frames."""
 
-    def start(number, box):
+    def start(number, box, count=999):
         answer = Tracker.answer
 
         def misled(tracker, frame, tick):
             result = answer(tracker, frame, tick)
-            is_due = tick.now > (number + 0.5) / RATE
+            is_due = 0 < tick.now * RATE - number - 0.5 < count
             return dataclasses.replace(result, box=box, state=State.TRACKING) if is_due else result
 
         monkeypatch.setattr(Tracker, "answer", misled)
@@ -136,7 +136,7 @@ def doubting(set_odds, first, last=999, **odds):
     return detect
 
 
-def test_a_contested_pick_is_uncertain_and_then_lost(set_odds):
+def test_a_contested_pick_is_uncertain(set_odds):
     played = play([scene(HOME)] * 55, doubting(set_odds, 30, MATCH=0.5, RETURN=-9), {0: HOME})
     assert played.results[37]["1"].state is State.UNCERTAIN
     assert played.results[37]["1"].reason == Cause.CONTESTED.value
@@ -180,3 +180,46 @@ def test_the_filter_leads_the_search_with_a_gate_that_grows(monkeypatch):
     play(images, lambda n: [path[n]] * (n < 25), {0: path[0]})
     boxes, gates = zip(*priors, strict=True)
     assert boxes[-1].iou(path[-1]) > 0.5 and gates[-1] > 1.5 * gates[0]
+
+
+def test_a_contest_that_lasts_is_a_loss(set_odds):
+    played = play([scene(HOME)] * 55, doubting(set_odds, 30, MATCH=-0.5, RETURN=-9), {0: HOME})
+    assert losses(played) == [Cause.CONTESTED.value] and not played.results[-1]
+
+
+def test_a_tracker_that_has_yet_to_notice_a_stranger_does_not_vouch_for_one(mislead, set_odds):
+    mislead(30, HOME, count=3)
+    set_odds(MATCH=3, RETURN=-9)
+    images = [scene(HOME)] * 30 + [scene(HOME, kinds=["cup"])] * 20
+    assert not play(images, lambda n: [HOME], {0: HOME}, every=1, delay=1).results[-1]
+
+
+def test_a_track_that_has_long_been_its_own_is_no_longer_taken_for_a_lost_one(set_odds):
+    boxes = [[HOME]] * 120 + [[]] * 60 + [[OTHER]] * 150
+
+    def detect(number):
+        set_odds(RETURN=9 if number > 310 else -9)
+        return boxes[number]
+
+    assert not play([scene(*each) for each in boxes], detect, {0: HOME}).results[-1]
+
+
+def test_a_pick_does_not_take_a_detection_that_is_more_like_someone_who_was_lost(mislead, set_odds):
+    def darkened(image, box):
+        image[box.y : box.y + box.height, box.x : box.x + box.width] //= 2
+        return image
+
+    mislead(90, HOME)
+    set_odds(MATCH=3)
+    weights.MATCH["likeness_under_tracks"] = 3.0
+    boxes = [[HOME, OTHER]] * 20 + [[HOME]] * 90
+    images = [darkened(scene(HOME, OTHER), OTHER)] * 20 + [scene(HOME)] * 70
+    images += [darkened(scene(HOME), HOME)] * 20
+    played = play(images, boxes.__getitem__, {0: HOME})
+    assert played.results[89] and not played.results[-1]
+
+
+def test_trackers_that_skip_frames_to_catch_up_are_not_restarted_on_those():
+    boxes = [Box(10 + 60 * (n % 5), 30 + 100 * (n // 5), 48, 56) for n in range(10)]
+    played = play([scene(*boxes)] * 40, lambda n: boxes, every=1, max_targets=10)
+    assert [event.kind for event in played.events] == ["started"] * 10
