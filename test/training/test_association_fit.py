@@ -3,7 +3,7 @@ from collections import defaultdict
 from random import Random
 
 import numpy as np
-from crowd_variants import FIELDS, Scene, with_strangers
+from crowd_variants import FIELDS, Scene, with_passers
 from fit_association import Play, fit_rows, write
 
 from kcf_ros import Box
@@ -12,9 +12,9 @@ from support import scene, walk
 
 
 def meeting():
-    """Two walk towards each other, and the detector misses one of them for two seconds."""
-    paths = walk(40, (3, 0), Box(20, 70, 48, 56)), walk(40, (-3, 0), Box(200, 110, 48, 56))
-    images = [scene(*boxes, kinds=["face", "cup"]) for boxes in zip(*paths, strict=True)]
+    """One overtakes another, and the detector misses one of them for two seconds."""
+    paths = walk(40, (3, 0), Box(20, 70, 48, 56)), walk(40, (1, 0), Box(100, 80, 48, 56))
+    images = [scene(*boxes, kinds=["face", "face"]) for boxes in zip(*paths, strict=True)]
     rows = [(n, id, box, 1, 1) for id, path in enumerate(paths, 1) for n, box in enumerate(path)]
     people = np.array(rows, FIELDS)
     is_missed = (people["id"] == 1) & (abs(people["frame"] - 20) < 10)
@@ -35,7 +35,7 @@ def test_a_fit_has_the_shipped_features_and_prefers_the_true_pairs(tmp_path):
     rows, plain = defaultdict(list), meeting()
     for seed in range(6):
         random = Random(seed)
-        Play(with_strangers(plain, plain, random), rows, None, random).run(has_trackers=False)
+        Play(with_passers(plain, random), rows, None, random).run(has_trackers=False)
     write(fit_rows({"meeting": rows}), tmp_path / "weights.py")
     fit = runpy.run_path(tmp_path / "weights.py")
     assert [*fit["MATCH"]] == [*weights.MATCH] and [*fit["RETURN"]] == [*weights.RETURN]

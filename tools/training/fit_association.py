@@ -9,7 +9,6 @@ import argparse
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
 from random import Random
 from statistics import mode
@@ -42,7 +41,7 @@ Rows = dict[str, list[dict[str, np.ndarray]]]  # for each model, batches of name
 
 _RATES = 1, 2, 3, 3, 3, 5, 5, 10, 30  # of the detector, a second
 _DELAYS = 0.03, 0.1, 0.2, 0.35  # seconds
-_PLAYS = 6  # of each crowd in a round; one of them has trackers, which cost far more
+_PLAYS = 6  # of each crowd in a round; half of them have trackers, which cost far more
 _MOST_ANSWERS, _MOST_TRACKED = 120, 150  # answers in a play, and frames in one with trackers
 _CLIP_FRAMES = 120
 _SAME_IOU = 0.4  # from which a detection is of a labelled person
@@ -220,14 +219,12 @@ def write(fit: Fit, path: Path) -> None:
     path.write_text("\n".join(lines) + "\n")
 
 
-def in_force(fit: Fit) -> AbstractContextManager[object]:
-    return mock.patch.multiple(weights, **fit)
-
-
 def check(
     crowd: Crowd, images: Sequence[np.ndarray], schedule: Schedule, phases: int
 ) -> dict[str, float]:
     """The crowd protocol's scores, averaged over both directions and the detector's phases."""
+    if schedule.rate >= crowd.footage.rate:  # Then every frame is detected, at any phase.
+        phases = 1
     plays = itertools.product((crowd, variants.backwards(crowd, images)), range(phases))
     contender = Contender("kcf", PRESETS["kcf"])
     return score_crowds(
@@ -255,13 +252,16 @@ def main() -> None:
     if not arguments.check:
         write(fit_rows(groups), arguments.output)
         return
-    print("| crowd | detector | wrong | held | IDF1 |\n|---|---|---|---|---|")
-    for crowd in crowds:
-        with in_force(fit_rows(groups, crowd.name)):
-            for schedule in (Schedule(), Schedule(10), Schedule(30, 0)):
-                scores = check(crowd, images[crowd.name], schedule, arguments.phases)
-                figures = "{wrong:.3f} | {held:.3f} | {idf1:.3f}".format(**scores)
-                print(f"| {crowd.name} | {schedule.rate:g} Hz | {figures} |", flush=True)
+    fits = {crowd.name: fit_rows(groups, crowd.name) for crowd in crowds}
+    print("| detector | crowd | wrong | held | IDF1 |\n|---|---|---|---|---|")
+    for schedule in (Schedule(), Schedule(10), Schedule(30, 0)):
+        rows = {}
+        for crowd in crowds:
+            with mock.patch.multiple(weights, **fits[crowd.name]):
+                rows[crowd.name] = check(crowd, images[crowd.name], schedule, arguments.phases)
+        for name, scores in {**rows, "mean": score_crowds([*rows.values()])}.items():
+            figures = "{wrong:.3f} | {held:.3f} | {idf1:.3f}".format(**scores)
+            print(f"| {schedule.rate:g} Hz | {name} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -38,6 +38,8 @@ _ADOPTION_SECONDS = 1.0  # after a pick, within which a detection may show what 
 
 
 class Targets:
+    """On each frame: `step`, then any `pick` and `detect`, then `report`, and later `learn`."""
+
     def __init__(
         self,
         history: History,
@@ -113,45 +115,50 @@ class Targets:
         view = stamped.to_reference(detector_view(self._config.detector, stamped.frame.bounds))
         seen, absorbed, doubtful = self.table.update(stamped, detections, view)
         for young, old in absorbed.items():
-            if young.target and old.target:
-                self._drop(young, Drop.REIDENTIFIED)
-            elif young.target:
-                self._transfer(young, old)
-        for track in [*self._targets]:
-            target = self._targets[track]
+            self._join(young, old)
+        for track, target in [*self._targets.items()]:
             if target.part:
                 self._review_part(track, stamped, seen)
             elif not track.reliability.hits and stamped.clock < track.born_at + _ADOPTION_SECONDS:
                 self._adopt(track, max(stamped.clock, track.born_at))
-        for track, observation in seen.items():
+        for track, each in seen.items():
             track.trajectory.forget(self._history.oldest.clock)
             if track.target:
-                is_cut = observation.shape is Shape.CUT
-                track.target.correct(stamped, observation.measured, track.trajectory, is_cut=is_cut)
+                with self._contained(track):
+                    is_cut = each.shape is Shape.CUT
+                    track.target.correct(stamped, each.measured, track.trajectory, is_cut=is_cut)
         if self._config.detector.start and not self.is_locked:
-            self._start_detected(
-                stamped, {t: each for t, each in seen.items() if t not in doubtful}
-            )
+            sure = {track: each for track, each in seen.items() if track not in doubtful}
+            self._start_detected(stamped, sure)
 
     def report(self) -> list[Target]:
         """Let the trackers that are behind catch up, and say where all targets are."""
         restarted = self._catch_up()
-        targets: list[Target] = []
+        reports: list[Target] = []
         for track, target in [*self._targets.items()]:
             with self._contained(track):
                 if not (result := self._result(track, target)):
                     continue
                 self._note_result(track, target, result, is_restarted=track in restarted)
-                if cause := self._expiry(track, target, result, targets):
+                if cause := self._expiry(track, target, result, reports):
                     self._drop(track, cause)
                 else:
-                    targets.append(Target(target.id, track.class_id, result, (*target.trail,)))
-        return targets
+                    reports.append(Target(target.id, track.class_id, result, (*target.trail,)))
+        return reports
 
     def learn(self) -> None:
         for track, target in [*self._targets.items()]:
             with self._contained(track):
                 target.learn()
+
+    def _join(self, young: Track, old: Track) -> None:
+        """The older track goes on for both. Its id stays, unless the younger one was picked."""
+        if young.is_picked and old.target:
+            self._drop(old, Drop.PICKED_AGAIN)
+        if young.target and old.target:
+            self._drop(young, Drop.REIDENTIFIED)
+        elif young.target:
+            self._transfer(young, old)
 
     def _adopt(self, picked: Track, time: float) -> None:
         """Move a picked target onto the bystander that it is, or is a part of, if there is one."""

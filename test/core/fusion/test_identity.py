@@ -223,3 +223,10 @@ def test_trackers_that_skip_frames_to_catch_up_are_not_restarted_on_those():
     boxes = [Box(10 + 60 * (n % 5), 30 + 100 * (n // 5), 48, 56) for n in range(10)]
     played = play([scene(*boxes)] * 40, lambda n: boxes, every=1, max_targets=10)
     assert [event.kind for event in played.events] == ["started"] * 10
+
+
+def test_a_pick_of_a_lost_target_keeps_the_picks_id(set_odds):
+    set_odds(RETURN=9)
+    boxes = [[HOME]] * 20 + [[]] * 20 + [[OTHER]] * 20
+    played = play([scene(*each) for each in boxes], boxes.__getitem__, {41: OTHER}, max_targets=2)
+    assert [each.id for each in played.tracker.update(scene(OTHER), 3)] == ["2"]
