@@ -58,8 +58,10 @@ def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
     colours = [each.colours for each in observations]
     best = np.maximum(mean, likenesses([each.recent for each in descriptors], colours))
     is_like = best > np.array([[each.typical] for each in descriptors]) - _PLAINLY_UNLIKE
-    # A tracker that stays sure of a box has seen more than its place, as when a shadow falls on it.
-    is_sure = [bool(each.target and each.target.is_sure_since(answer.stamped)) for each in tracks]
+    # A tracker that stays certain of a box has seen more than its place, as when a shadow falls.
+    is_sure = [
+        bool(each.target and each.target.is_certain_since(answer.stamped)) for each in tracks
+    ]
     is_like |= np.array(is_sure)[:, None] & (tracked_overlap > _HELD_IOU)
 
     classes = [each.detection.class_id for each in observations]

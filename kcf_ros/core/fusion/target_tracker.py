@@ -78,8 +78,8 @@ class TargetTracker:
         """Where the tracker had the whole object on a frame, if it was sure."""
         return next(filter(None, (each.whole_box(stamped) for each in self._tracklets)), None)
 
-    def is_sure_since(self, stamped: StampedFrame) -> bool:
-        return self._current is not None and self._current.is_sure_since(stamped)
+    def is_certain_since(self, stamped: StampedFrame) -> bool:
+        return self._current is not None and self._current.is_certain_since(stamped)
 
     def take_as_part(self, part: Box, whole: Box) -> None:
         """What it follows is a part of an object, whose detections will vouch for it."""

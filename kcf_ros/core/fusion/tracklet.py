@@ -15,6 +15,7 @@ from kcf_ros.core.tracker import Tracker
 
 UNIT = Box(0.0, 0.0, 1.0, 1.0)  # a box in terms of itself
 _DRIFT = ProcessNoise(velocity=0.0, place=0.1, size=0.16)  # of a tracker's box off its object
+_CERTAIN = 0.9  # confidence from which a tracker may overrule a change of colours
 _HINDSIGHT = 0.15  # seconds that a tracker may take to notice that its target has gone
 _EASING = 0.05  # seconds over which a correction reaches the output
 
@@ -36,6 +37,7 @@ class Tracklet:
         self.result = self.tracker.init(stamped.frame, stamped.to_pixels(box), stamped.tick)
         self.first = self.number = stamped.number  # of the first frame that it saw, and the last
         self._clock = stamped.clock  # of the last
+        self._doubted_at = stamped.clock  # when it was last less than certain
         start = stamped.to_reference(self.result.box)
         self._boxes = {stamped.number: (stamped.clock, start)}  # where it was sure, by frame
         # The whole object in terms of the tracker's box, and the same as it is being shown.
@@ -58,10 +60,9 @@ class Tracklet:
         """The same as corrected."""
         return (own := self.own_box(stamped)) and absolute(self.offset, own)
 
-    def is_sure_since(self, stamped: StampedFrame) -> bool:
-        """Whether it has been sure from a frame on, and for long enough to notice a change."""
-        is_sure = all(map(self._boxes.__contains__, range(stamped.number, self.number + 1)))
-        return is_sure and self._clock - stamped.clock >= _HINDSIGHT
+    def is_certain_since(self, stamped: StampedFrame) -> bool:
+        """Whether it has been certain from a frame on, and for long enough to notice a change."""
+        return self._doubted_at < stamped.clock <= self._clock - _HINDSIGHT
 
     def step(self, stamped: StampedFrame, history: History) -> None:
         """Go on to a later frame, which need not be the next."""
@@ -75,6 +76,8 @@ class Tracklet:
                     self._boxes[number] = time, _between(last[1], box, share)
             self._boxes[stamped.number] = stamped.clock, box
         self.number, self._clock = stamped.number, stamped.clock
+        if self.result.confidence < _CERTAIN:
+            self._doubted_at = stamped.clock
         while self._boxes and (first := next(iter(self._boxes))) < history.oldest.number:
             del self._boxes[first]
 
@@ -86,6 +89,7 @@ class Tracklet:
         self.tracker.give_up(reason)
         self.result = self.result.lost(reason)
         self._boxes.clear()
+        self._doubted_at = self._clock
 
     def feed(self, trajectory: Trajectory, since: float) -> None:
         """Replace the trajectory's tracked boxes after a time with this tracker's, as corrected."""

@@ -40,7 +40,8 @@ def mislead(monkeypatch):
         def misled(tracker, frame, tick):
             result = answer(tracker, frame, tick)
             is_due = 0 < tick.now * RATE - number - 0.5 < count
-            return dataclasses.replace(result, box=box, state=State.TRACKING) if is_due else result
+            sure = dataclasses.replace(result, box=box, state=State.TRACKING, confidence=1.0)
+            return sure if is_due else result
 
         monkeypatch.setattr(Tracker, "answer", misled)
 
