@@ -9,7 +9,7 @@ import numpy as np
 
 from kcf_ros.core.imaging.boxes import Box, shared_areas
 
-_STRANGER = 0.9  # the likeness of an unknown rival, which there may always be
+STRANGER = 0.9  # the likeness of an unknown rival, which there may always be
 
 
 class Evidence(NamedTuple):
@@ -36,7 +36,7 @@ def best_other(scores: np.ndarray, floor: float) -> np.ndarray:
 
 def likeness_lead(likeness: np.ndarray) -> np.ndarray:
     """By how much each row is more like a column than any other row is."""
-    return likeness - best_other(likeness, _STRANGER)
+    return likeness - best_other(likeness, STRANGER)
 
 
 def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:

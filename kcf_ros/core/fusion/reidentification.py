@@ -13,6 +13,7 @@ import numpy as np
 from kcf_ros.core.fusion import weights
 from kcf_ros.core.fusion.descriptor import likenesses
 from kcf_ros.core.fusion.evidence import (
+    STRANGER,
     Evidence,
     best_other,
     distances,
@@ -101,7 +102,10 @@ def return_evidence(
         # If there has only ever been one object, its place says little about who it is.
         "alone_and_far": (not others and len(old) + len(young) == 2) * farness,
     }
-    return Evidence(features, gaps > -_HANDOVER * (overlaps(expected, first) > 0))
+    is_in_place = overlaps(expected, first) > 0
+    # Anywhere else, it must at least be more like the lost one than a stranger may be.
+    is_like = np.maximum(features["likeness"], features["recent_likeness"]) > STRANGER
+    return Evidence(features, (gaps > -_HANDOVER * is_in_place) & (is_in_place | is_like))
 
 
 def _likeness_features(

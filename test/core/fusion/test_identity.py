@@ -231,3 +231,17 @@ def test_a_pick_of_a_lost_target_keeps_the_picks_id(set_odds):
     boxes = [[HOME]] * 20 + [[]] * 20 + [[OTHER]] * 20
     played = play([scene(*each) for each in boxes], boxes.__getitem__, {41: OTHER}, max_targets=2)
     assert [each.id for each in played.tracker.update(scene(OTHER), 3)] == ["2"]
+
+
+def test_a_stranger_far_away_is_not_matched_to_a_target_that_has_just_gone(set_odds):
+    set_odds(MATCH=3, RETURN=-9)
+    boxes = [[HOME]] * 10 + [[]] * 10 + [[OTHER]] * 15
+    played = play([scene(*each) for each in boxes], boxes.__getitem__, every=10, delay=1)
+    assert [*played.results[-1]] == ["2"]
+
+
+def test_something_else_that_turns_up_elsewhere_does_not_get_a_lost_targets_id(set_odds):
+    set_odds(RETURN=3)
+    images = [scene(HOME)] * 10 + [scene()] * 10 + [OTHER_ALONE] * 15
+    played = play(images, lambda n: [HOME] * (n < 10) + [OTHER] * (n >= 20), delay=1)
+    assert [*played.results[-1]] == ["2"]
