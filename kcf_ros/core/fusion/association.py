@@ -11,6 +11,7 @@ from kcf_ros.core.fusion import weights
 from kcf_ros.core.fusion.descriptor import likenesses
 from kcf_ros.core.fusion.detections import Observation
 from kcf_ros.core.fusion.evidence import (
+    STRANGER,
     Evidence,
     best_other,
     distances,
@@ -25,7 +26,6 @@ from kcf_ros.core.fusion.trajectory import extrapolated, innovation_spread
 from kcf_ros.core.imaging.boxes import overlaps
 
 _GATE = 6.0  # standard deviations beyond which a detection that doesn't overlap is no candidate
-_NEAR = 2.0  # box sides beyond which only re-identification finds a track that was missed
 _HELD_IOU = 0.5  # from which a tracker's box is on a detection
 _FAR = -2.5  # the nearness of an unknown rival
 _PLAINLY_UNLIKE = 1.0  # fall below a track's typical likeness that no place makes up for
@@ -51,10 +51,7 @@ def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
     moving, standing, tracked = (table[:, None, start : start + 4] for start in (0, 4, 8))
     tracked_overlap = overlaps(tracked, found)
     overlap = np.max([overlaps(moving, found), overlaps(standing, found), tracked_overlap], axis=0)
-    pixels = np.minimum(distances(moving, found), distances(tracked, found))
-    distance = pixels / table[:, 12:]
-    was_seen = np.array([[not track.reliability.is_missing] for track in tracks])
-    is_near = was_seen | (pixels < _NEAR * np.sqrt(moving[..., 2] * moving[..., 3]))
+    distance = np.minimum(distances(moving, found), distances(tracked, found)) / table[:, 12:]
     nearness = -np.log1p(distance**2)
 
     descriptors = [track.descriptor for track in tracks]
@@ -80,9 +77,11 @@ def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
         "likeness_under_tracks": np.minimum(lead, 0),
         "mean_over_detections": likeness_lead(mean.T).T,
         "likeness_over_detections": likeness_lead(best.T).T,
-        "seen_last": was_seen,
+        "seen_last": np.array([[not track.reliability.is_missing] for track in tracks]),
     }
-    return Evidence(features, is_like & ((is_near & (distance < _GATE)) | (overlap > 0)))
+    # Without an overlap, it must at least be more like the track than a stranger may be.
+    is_gated = (overlap > 0) | ((distance < _GATE) & (best > STRANGER))
+    return Evidence(features, is_like & is_gated)
 
 
 def assign(odds: np.ndarray, least: float = 0.0) -> dict[int, int]:

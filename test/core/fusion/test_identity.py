@@ -233,15 +233,9 @@ def test_a_pick_of_a_lost_target_keeps_the_picks_id(set_odds):
     assert [each.id for each in played.tracker.update(scene(OTHER), 3)] == ["2"]
 
 
-def test_a_stranger_far_away_is_not_matched_to_a_target_that_has_just_gone(set_odds):
-    set_odds(MATCH=3, RETURN=-9)
-    boxes = [[HOME]] * 10 + [[]] * 10 + [[OTHER]] * 15
-    played = play([scene(*each) for each in boxes], boxes.__getitem__, every=10, delay=1)
-    assert [*played.results[-1]] == ["2"]
-
-
-def test_something_else_that_turns_up_elsewhere_does_not_get_a_lost_targets_id(set_odds):
-    set_odds(RETURN=3)
-    images = [scene(HOME)] * 10 + [scene()] * 10 + [OTHER_ALONE] * 15
-    played = play(images, lambda n: [HOME] * (n < 10) + [OTHER] * (n >= 20), delay=1)
+@pytest.mark.parametrize("model", ["MATCH", "RETURN"])
+def test_something_else_that_turns_up_elsewhere_does_not_get_a_lost_targets_id(model, set_odds):
+    set_odds(**{"MATCH": -9, "RETURN": -9, model: 3})
+    images = [scene(HOME)] * 10 + [scene()] * 10 + [scene(OTHER, kinds=["cat"])] * 15
+    played = play(images, lambda n: [HOME if n < 20 else OTHER], every=20, delay=1)
     assert [*played.results[-1]] == ["2"]
