@@ -48,9 +48,9 @@ def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
     observations = answer.observations
     found = np.array([each.box for each in observations])
     table = np.array([_expectations(track, answer) for track in tracks])
-    moving, standing, tracked = (table[:, None, start : start + 4] for start in (0, 4, 8))
+    moving, stopped, tracked = (table[:, None, start : start + 4] for start in (0, 4, 8))
     tracked_overlap = overlaps(tracked, found)
-    overlap = np.max([overlaps(moving, found), overlaps(standing, found), tracked_overlap], axis=0)
+    overlap = np.max([overlaps(moving, found), overlaps(stopped, found), tracked_overlap], axis=0)
     distance = np.minimum(distances(moving, found), distances(tracked, found)) / table[:, 12:]
     nearness = -np.log1p(distance**2)
 

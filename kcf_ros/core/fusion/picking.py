@@ -12,7 +12,7 @@ from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.tracker import Tracker
 
 _MAX_CANDIDATES = 4  # detections that are followed for one pick, which bounds its cost
-_MAX_STEPS = 5  # frames on which each is followed, evenly spaced
+_MAX_STEPS = 3  # frames on which each is followed, evenly spaced
 
 
 def picked_detection(

@@ -206,7 +206,7 @@ def test_a_click_follows_the_detections_on_few_frames_however_old_they_are(monke
     steps, answer = [], Tracker.answer
     monkeypatch.setattr(Tracker, "answer", lambda *given: steps.append(1) or answer(*given))
     tracker.pick_at(*path[-1].centre, 10)
-    assert len(steps) <= 5
+    assert len(steps) <= 3
     assert [tracker.update(scene(path[-1]), 1 + n / RATE) for n in range(40, 50)][-1][
         0
     ].result.box.iou(path[-1]) > 0.7
