@@ -287,8 +287,9 @@ def test_a_click_on_the_compressed_view_picks(node):
 def test_a_bystander_is_drawn_by_its_corners_and_not_published(node):
     views, image = node.listen("~/debug/image", Image, 5), scene(HOME, FAR, kinds=["face", "cat"])
     start(node, image)
-    node.tell("~/detector", detections(node.stamp, HOME, FAR))
-    node.show(image)
+    for _ in range(2):  # A bystander that only one answer had is forgotten.
+        node.tell("~/detector", detections(node.stamp, HOME, FAR))
+        node.show(image)
     node.tell("~/detector", detections(node.stamp, HOME))  # so that no detection is drawn over it
     node.spin(0.01)
     answer = node.show(image)
