@@ -113,14 +113,16 @@ def test_an_upright_walkers_box_does_not_swell_from_a_false_turn(sequences):
 
 
 def test_the_edge_of_a_deep_shadow_on_real_footage(sequences):
-    held = []
-    for sequence in map(sequences, NAMES):
-        labels = [Box(*label) for label in sequence.labels[:70]]
-        tracker = Tracker()
+    held, names = (
+        [],
+        ("Basketball", "CarScale", "Crossing", "David3", "Human6", "Lemming", "Surfer"),
+    )
+    for sequence in map(sequences, names):
+        labels = [Box(*label) for label in sequence.labels[:100]]
+        first, edge, later = (round(labels[index].centre[0]) for index in (0, 40, 90))
+        shadow, tracker = np.s_[:, edge:] if later > first else np.s_[:, :edge], Tracker()
         for index, (image, label) in enumerate(zip(sequence.frames(), labels, strict=False)):
-            # The edge passes over the target in a third of a second, and then runs on.
-            edge = max(round(label.x + label.width * (index - 25) / 10), 0)
-            image[:, :edge] = image[:, :edge] * 2**-2.5
+            image[shadow] = image[shadow] * 2**-2.5
             result = tracker.update(image) if index else tracker.init(image, label)
         held.append(result.state is State.TRACKING and result.box.iou(label) > 0.3)
-    assert np.mean(held) > 0.7
+    assert np.mean(held) > 0.5

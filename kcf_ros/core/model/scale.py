@@ -28,7 +28,7 @@ _ROUNDS_OF_A_LAP = 3  # sizes that are measured for each turn or aspect, which c
 _TURN_STEP = 3.5  # radians in a step of the turn, over the logarithm of a step of the size
 _CLEAR_RISE = 1.01  # factor by which the peak must rise with each of them
 _CHANGING = 1.5  # steps from which the next frame is measured too
-_ZOOMING = 0.75  # the same for the running mean of the size's steps
+_ZOOMING = 0.6  # the same for the running mean of the size's steps
 _MOST_EXTRA_STEPS = 4  # by which a pool grows at one end
 
 # The filter's peak if the target had these factors on its width and height, and this turn.
@@ -99,7 +99,7 @@ class ScalePool:
         self._round, self._is_turning, self._trend = 0, False, 0.0
 
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, rate_scale: float) -> Fit:
-        steps = self._search(self._size, peak_at)
+        steps = self._search(self._size, peak_at, not rate_scale)
         self._trend = (self._trend + steps) / 2
         fit = self._size.apply(box, steps, abs(self._trend) >= _ZOOMING)
         self._round += not self._is_turning
@@ -107,14 +107,14 @@ class ScalePool:
         if wait or not self._others:
             return fit
         axis = self._others[lap % len(self._others)]
-        steps = self._search(axis, peak_at)
+        steps = self._search(axis, peak_at, not rate_scale)
         is_changing = fit.is_changing or abs(steps) >= _CHANGING
         if axis.turn:
             was_turning, self._is_turning = self._is_turning, abs(steps) > _TURNING
             steps = steps if was_turning else _without_noise(steps)
         return axis.apply(fit.box, steps * axis.gain, is_changing)
 
-    def _search(self, axis: Axis, peak_at: PeakAt) -> float:
+    def _search(self, axis: Axis, peak_at: PeakAt, is_still: bool) -> float:
         """By how many steps the target has changed along an axis."""
 
         def score(steps: int) -> float:
@@ -131,7 +131,9 @@ class ScalePool:
             if scores[best] < scores[best - outwards] * _CLEAR_RISE:
                 break
             scores[beyond] = score(beyond)
-        return _best_steps([scores[steps] for steps in sorted(scores)], -min(scores))
+        found = _best_steps([scores[steps] for steps in sorted(scores)], -min(scores))
+        # On a view that hasn't changed, less than half a step is the pool's own error.
+        return 0.0 if is_still and abs(found) < 0.5 else found
 
 
 class ScaleFilter:

@@ -10,7 +10,7 @@ from kcf_ros.core.model.model import Location, Model
 from kcf_ros.core.presence.confidence import Assessment, Confidence, Step
 
 _CHECK_INTERVAL = 0.29  # seconds from which the filter's next box gets a check
-_CALM_CHECK_INTERVAL = 0.6  # the same, after a check that had little to correct
+_CALM_CHECK_INTERVAL = 0.5  # the same, after a check that had little to correct
 _COVERED_CHECK_INTERVAL = 0.09  # the same, after a check that saw something in front
 _ALARMING_FALL = 1.0  # in the log odds; it calls for fresh evidence at once
 _REMEMBERED_CHANCE = 0.9  # from which a frame may be remembered
