@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from statistics import median_low
 from typing import NamedTuple
@@ -37,6 +38,9 @@ class Clock:
         self.now = 0.0
         self.period = 1 / NOMINAL_RATE  # the camera's usual one
         self.latest = Tick(0.0, self.period, 1.0)
+        self.steady_frames = (
+            math.inf
+        )  # since a frame last counted for another time than its stamp's
         self._stamp: float | None = None
         self._gaps: deque[float] = deque(maxlen=7)
 
@@ -56,6 +60,7 @@ class Clock:
         step = max(gap, self.period / 4) if 0 < gap <= self.longest_gap else self.period
         self._stamp = stamp
         self.now += step
+        self.steady_frames = 0 if is_period and gap > step else self.steady_frames + 1
         slowing = min(MAX_MODEL_STEP / self.period, 1.0)
         # What looks like a pause may be the start of a slower rhythm, in which the target moved.
         speed = slowing * step / max(gap, step) if is_period else slowing

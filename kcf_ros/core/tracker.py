@@ -29,6 +29,7 @@ from kcf_ros.core.settings.tracker import TrackerConfig
 _LARGE_CORRECTION = 0.5  # box sides, summed over the edges, that call for another check at once
 _LARGE_TURN = 0.2  # radians that do the same
 _FAST_PATH_CHANCE = 0.7  # from which the next frames may take the fast path
+_SAME_PLACE = 0.8  # IoU from which the template match and the filter differ only by their errors
 _SNAPSHOTS = 2  # of the filter, taken with the memory's entries; a loss goes back to the oldest
 
 
@@ -118,14 +119,15 @@ class Tracker:
         if self._doubt and self._doubt.is_resting(step):
             return self._result
         before, self._examined = self._examined, self._frame
-        if box := self._match_template(step):
-            return self._repeat(box)
+        matched = self._match_template(step)
+        if matched and step.seconds < self._fast_path_seconds:
+            return self._repeat(matched)
         self._fast_path, self._located_at = None, step.now
         if not self._doubt:
             start = step.motion.predict(step.now, self._config.window.momentum)
             assessment = self._assessor.assess(step, self._model.locate(step.frame, start))
             if step.passes(assessment):
-                return self._follow(step, assessment)
+                return self._follow(step, assessment, matched)
             self._doubt = self._open_doubt(Cause.of(step, assessment).value, Phase.DOUBTING)
         # Only now is the camera's motion worth its cost.
         self._motion = self._motion.shifted(*scene_shift(before, self._frame))
@@ -194,17 +196,24 @@ class Tracker:
         return self._config.window.interval / NOMINAL_RATE - self._tick.period / 2
 
     def _match_template(self, step: Step) -> Box | None:
-        if not self._fast_path or step.seconds >= self._fast_path_seconds:
+        if not self._fast_path:
             return None
-        age = step.seconds * NOMINAL_RATE / self._config.window.interval
+        # When the filter is due, the match only gives the velocity, and needn't be a close one.
+        is_due = step.seconds >= self._fast_path_seconds
+        age = 0.0 if is_due else step.seconds * NOMINAL_RATE / self._config.window.interval
         box = self._fast_path.find(step.frame, step.motion.predict(step.now, 1), age)
         return box and box.centred_within(step.frame.bounds)
 
-    def _follow(self, step: Step, assessment: Assessment) -> Result:
+    def _follow(self, step: Step, assessment: Assessment, matched: Box | None) -> Result:
         # An occluder's edge would pass for a change of size, so no time counts while there is one.
         seconds = 0.0 if assessment.check.is_covered else step.seconds
         fit = self._model.rescale(step.frame, assessment.location, seconds)
-        self._move(fit.box.centred_within(step.frame.bounds), fit.turn)
+        box = fit.box.centred_within(step.frame.bounds)
+        # Where the filter only corrects the template's drift, the template has the velocity.
+        self._move(
+            matched if matched and matched.iou(assessment.box) > _SAME_PLACE else box, fit.turn
+        )
+        self._motion = self._motion._replace(box=box)
         check = assessment.check
         # The network's own error would walk the box off a view that hasn't changed.
         is_needed = check.time == step.now and (self._model.is_new or not check.is_slight)

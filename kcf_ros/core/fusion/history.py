@@ -18,6 +18,7 @@ MAX_FRAMES = 2000
 _AHEAD = 1.0  # seconds by which a detection may overtake its frame
 _SMALL_BYTES = 1_000_000  # a frame of up to this size, such as VGA in colour, is always kept whole
 _COARSE_PIXELS = 640 * 360
+_SETTLING_FRAMES = 10  # that a Kalman filter needs after a change of the frame rate
 _DELAY_MARGIN = 1.5
 _DELAY_MEMORY = 10.0  # seconds for which a detector's delay is expected again
 
@@ -90,6 +91,11 @@ class History:
     @property
     def period(self) -> float:
         return self._clock.period
+
+    @property
+    def is_steady(self) -> bool:
+        """Whether the clock has kept pace with the stamps for long enough to measure a velocity."""
+        return self._clock.steady_frames >= _SETTLING_FRAMES
 
     @property
     def oldest(self) -> StampedFrame:

@@ -263,8 +263,9 @@ class Targets:
             return result
         if target.is_covered:
             return result.lost(Cause.COVERED.value)
-        velocity = self._history.newest.velocity_in_pixels(track.trajectory.latest.velocity)
-        result = dataclasses.replace(result, velocity=velocity)
+        if self._history.is_steady:  # Otherwise the tracker's own, shorter average is better.
+            velocity = self._history.newest.velocity_in_pixels(track.trajectory.latest.velocity)
+            result = dataclasses.replace(result, velocity=velocity)
         if track.phase is Phase.CONTESTED:
             return result.doubted(self._tracker_config.loss.min_confidence, Cause.CONTESTED.value)
         return result

@@ -186,6 +186,8 @@ class AnyOrder(RuleBasedStateMachine):
     def the_face_is_named_on_an_old_frame(self, late, with_cup, is_pick):
         stamp = self.frames[max(-1 - late, -len(self.frames))][0]
         zooms = {zoom for known, zoom in self.frames if abs(known - stamp) < 0.11 or not known}
+        if not stamp:  # It names the newest frame.
+            zooms.add(self.frames[-1][1])
         if len(zooms) > 1:
             return  # the stamp would not say in which pixels the box is
         boxes = [box.zoomed(*[max(zooms)] * 2) for box in (HOME, FAR)[: 1 + with_cup]]
