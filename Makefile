@@ -9,14 +9,21 @@ RUN := .venv/bin/python
 READY := .venv/ready
 endif
 
-.PHONY: demo test setup lint
+.PHONY: demo test test-node test-rest setup lint
 
 demo: $(READY)
 	@$(RUN) -m kcf_ros.entry demo $(if $(SOURCE),--source "$$SOURCE") $(if $(BOX),--box="$$BOX") \
 		$(if $(SCENE),--scene="$$SCENE") $(if $(VIDEO),--video="$$VIDEO")
 
+# Side by side, since the node's tests mostly wait for messages.
 test: $(READY)
-	$(RUN) -m pytest
+	@$(MAKE) --no-print-directory -k -j2 test-node test-rest
+
+test-node: $(READY)
+	$(RUN) -m pytest -q test/ros
+
+test-rest: $(READY)
+	$(RUN) -m pytest -q --ignore test/ros
 
 setup: $(READY)
 	@echo "$(if $(READY),Ready. For a shell with ROS: . .venv/bin/activate,Using ROS 2 $(ROS_DISTRO).)"

@@ -2,7 +2,7 @@
 <?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
 <package format="3">
   <name>kcf_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>A fast correlation-filter tracker that admits a loss and fuses a slow detector.</description>
   <maintainer email="maintainers@users.noreply.kcfros.example">Kcfros maintainers</maintainer>
   <license>Apache-2.0</license>
