@@ -177,7 +177,8 @@ class AnyOrder(RuleBasedStateMachine):
                 assert {*map(type, (*result.box, *result.velocity, result.confidence))} == {float}
             on_face = [id for id, box in shown(targets).items() if box.iou(face) > 0.5]
             assert self.followed in (None, *on_face)
-            if on_face and self.is_sound:
+            # A pick that still waits for its frame will end the present target.
+            if on_face and self.is_sound and not self.tracker._picks:
                 self.followed = on_face[0]
                 self.tracker.detect([self.detection(face)])  # or it would rightly time out
 
