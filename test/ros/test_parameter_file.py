@@ -1,8 +1,6 @@
 """`--params` against ROS's own parser."""
 
 import pytest
-import rclpy
-from rclpy.context import Context
 from rig import start_ros
 
 from kcf_ros.parameter_file import read_parameter_file
@@ -47,15 +45,14 @@ FILES = [
 
 def read_by_ros(path, namespace):
     start_ros()
-    context = Context()
+    # In the shared context, since Fast DDS can hang while it deletes a participant.
+    arguments = ["--ros-args", "--params-file", str(path)]
     try:
-        rclpy.init(args=["--ros-args", "--params-file", str(path)], context=context)
+        node = NodeWithOverrides("kcf_tracker", namespace=namespace, cli_args=arguments)
     except RuntimeError:
         return None
-    node = NodeWithOverrides("kcf_tracker", namespace=namespace, context=context)
     values = {parameter.name: parameter.value for parameter in node.take_overrides()}
     node.destroy_node()
-    context.shutdown()
     return {name: repr([] if value is None else value) for name, value in values.items()}
 
 
