@@ -28,6 +28,7 @@ from kcf_ros.core.settings.tracker import TrackerConfig
 
 _LARGE_CORRECTION = 0.5  # box sides, summed over the edges, that call for another check at once
 _LARGE_TURN = 0.2  # radians that do the same
+_MOVED = 0.1  # box sides since the last correction, from which a slight one is applied too
 _FAST_PATH_CHANCE = 0.7  # from which the next frames may take the fast path
 _SAME_PLACE = 0.8  # IoU from which the template match and the filter differ only by their errors
 _SNAPSHOTS = 2  # of the filter, taken with the memory's entries; a loss goes back to the oldest
@@ -64,6 +65,7 @@ class Tracker:
     _snapshots: deque[_Snapshot]
     _assessor: Assessor
     _motion: Motion
+    _corrected: Box  # as the network last left it
     _built_for: TrackerConfig
     _result: Result
 
@@ -101,7 +103,7 @@ class Tracker:
         self._frame = self._examined = frame
         self._located_at = now = self._tick.now
         self._motion, self._speed = Motion.starting(start, now), 1.0
-        self._assessor = Assessor(frame, start, now)
+        self._assessor, self._corrected = Assessor(frame, start, now), start
         self._build(frame)
         self._result = Result(start, State.TRACKING, 1.0, 0.0, np.zeros((1, 1), np.float32))
         return self._result
@@ -215,8 +217,9 @@ class Tracker:
         )
         self._motion = self._motion._replace(box=box)
         check = assessment.check
-        # The network's own error would walk the box off a view that hasn't changed.
-        is_needed = check.time == step.now and (self._model.is_new or not check.is_slight)
+        # The network's own error would walk the box off a target at rest.
+        has_moved = box.distance(self._corrected) > _MOVED * box.side
+        is_needed = check.time == step.now and (has_moved or not check.is_slight)
         is_changing = is_needed and self._correct(step.frame, assessment)
         self._pending = _PendingUpdate(step, assessment, is_changing or fit.is_changing)
         return self._report(self._motion.box, State.TRACKING, assessment.chance, assessment)
@@ -235,7 +238,7 @@ class Tracker:
             return False
         turn = check.turn * scale.rotation
         angle = max(motion.angle - frame.angle, turn, key=abs) + frame.angle
-        self._motion = motion._replace(box=box, angle=angle)
+        self._motion, self._corrected = motion._replace(box=box, angle=angle), box
         if is_far := check.correction > _LARGE_CORRECTION or abs(turn) > _LARGE_TURN:
             self._assessor.forget()
         return is_far

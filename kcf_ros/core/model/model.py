@@ -67,7 +67,7 @@ class Model:
         self._rescaling = Schedule(config.scale.interval)
         self._learning = Schedule(config.filter.interval, config.filter.interval - 1)
         sample = self._sample(frame, box)
-        self._learnt, self.is_new = sample, False
+        self._learnt, self._is_new = sample, False
         self._train(sample, (0.0, 0.0), 1.0)
         if isinstance(template := self._cues[0], Template):
             for count in range(config.filter.warps):
@@ -88,7 +88,7 @@ class Model:
 
     def rescale(self, frame: Frame, location: Location, seconds: float) -> Fit:
         """The located box at the target's present size, `seconds` after the frame before."""
-        self.is_new = self._has_changed(location.sample)  # for `learn` too, which follows
+        self._is_new = self._has_changed(location.sample)  # for `learn` too, which follows
         self._rescaling, rate_scale = self._rescaling.after(seconds)
         if not rate_scale:
             return Fit(location.box)
@@ -112,7 +112,7 @@ class Model:
                 )
             return float(template.respond(template.describe(patch)).max())
 
-        fit = self._scale.estimate(frame, location.box, peak_at, rate_scale * self.is_new)
+        fit = self._scale.estimate(frame, location.box, peak_at, rate_scale * self._is_new)
         if fit.is_changing:
             self._rescaling = self._rescaling.hurried()
         return fit if self.allows(frame, location.box, fit.box) else Fit(location.box)
@@ -128,7 +128,7 @@ class Model:
         self, frame: Frame, location: Location, box: Box, seconds: float, belief: float
     ) -> None:
         self._learning, rate_scale = self._learning.after(seconds)
-        if not (rate_scale and belief and self.is_new):
+        if not (rate_scale and belief and self._is_new):
             return
         self._learnt = location.sample
         if self._config.filter.reuse_sample and box.iou(location.box) > _REUSABLE:
