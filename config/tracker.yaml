@@ -267,7 +267,7 @@
     # loss.enabled: true
 
     ## A frame is poor below this confidence: learning pauses and the state is UNCERTAIN. (0 to 1)
-    # loss.min_confidence: 0.5
+    # loss.min_confidence: 0.63
 
     ## A frame is poor below this PSR too, whatever else. (0 to 1000)
     # loss.min_psr: 0.0

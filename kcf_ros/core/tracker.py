@@ -29,6 +29,7 @@ from kcf_ros.core.settings.tracker import TrackerConfig
 _LARGE_CORRECTION = 0.5  # box sides, summed over the edges, that call for another check at once
 _LARGE_TURN = 0.2  # radians that do the same
 _MOVED = 0.1  # box sides since the last correction, from which a slight one is applied too
+_TURNED = 0.02  # radians of a measured turn that do the same
 _FAST_PATH_CHANCE = 0.7  # from which the next frames may take the fast path
 _SAME_PLACE = 0.8  # IoU from which the template match and the filter differ only by their errors
 _SNAPSHOTS = 2  # of the filter, taken with the memory's entries; a loss goes back to the oldest
@@ -218,7 +219,7 @@ class Tracker:
         self._motion = self._motion._replace(box=box)
         check = assessment.check
         # The network's own error would walk the box off a target at rest.
-        has_moved = box.distance(self._corrected) > _MOVED * box.side
+        has_moved = box.distance(self._corrected) > _MOVED * box.side or abs(check.turn) > _TURNED
         is_needed = check.time == step.now and (has_moved or not check.is_slight)
         is_changing = is_needed and self._correct(step.frame, assessment)
         self._pending = _PendingUpdate(step, assessment, is_changing or fit.is_changing)

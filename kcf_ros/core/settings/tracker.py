@@ -171,7 +171,7 @@ class ScaleConfig(Group):
 class LossConfig(Group):
     enabled: bool = setting(True, "Admit a loss and search. If false, always follow and learn.")
     min_confidence: float = setting(
-        0.5,
+        0.63,
         "A frame is poor below this confidence: learning pauses and the state is UNCERTAIN.",
         (0, 1),
     )
