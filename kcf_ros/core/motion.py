@@ -49,13 +49,11 @@ class Motion(NamedTuple):
         gate = self.prior[1] if self.prior else self.gate(now - self.seen_at)
         return min(map(box.distance, self.expected(now))) / gate
 
-    def moved_to(
-        self, box: Box, now: float, turn: float = 0.0, smoothing: float = _SMOOTHING
-    ) -> Motion:
+    def moved_to(self, box: Box, now: float, turn: float = 0.0) -> Motion:
         seconds = now - self.seen_at
         (x, y), (old_x, old_y), (across, down) = box.centre, self.box.centre, self.velocity
         miss_x, miss_y = (x - old_x) / seconds - across, (y - old_y) / seconds - down
-        gain = 1 - math.exp(-seconds / smoothing)
+        gain = 1 - math.exp(-seconds / _SMOOTHING)
         velocity_error = self.velocity_error + (
             math.hypot(miss_x, miss_y) - self.velocity_error
         ) * min(seconds / _ERROR_MEMORY, 1)

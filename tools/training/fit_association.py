@@ -21,7 +21,7 @@ prepare_process()
 import crowd_variants as variants
 import numpy as np
 from crowd_variants import Scene
-from fit_confidence import load, regress
+from fit_confidence import load, regress, write_models
 
 from kcf_ros import PRESETS, Box, Detection, FusionConfig, MultiTracker
 from kcf_ros.core.fusion import association, reidentification, weights
@@ -209,14 +209,7 @@ def gather(scenes: Mapping[str, Scene], clips: Sequence[Clip], rounds: int) -> d
 
 
 def write(fit: Fit, path: Path) -> None:
-    lines = [
-        '"""Written by tools/training/fit_association.py."""',
-        "",
-    ]
-    for model, values in fit.items():
-        pairs = (f'    "{name}": {value},' for name, value in values.items())
-        lines += [f"{model} = {{", *pairs, "}"]
-    path.write_text("\n".join(lines) + "\n")
+    write_models(fit, path, "Written by tools/training/fit_association.py.")
 
 
 def check(

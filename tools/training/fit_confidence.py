@@ -170,19 +170,27 @@ def train(sequences: list[Sequence], rounds: int, **options: object) -> Fit:
     return fit
 
 
-def write(fit: Fit, path: Path) -> None:
-    lines = [
-        '"""Written by tools/training/fit_confidence.py. A weight that is left out is zero."""',
-        "",
-    ]
-    for model, values in fit._asdict().items():
-        pairs = zip(FEATURES, values.tolist(), strict=True)
-        lines += [
-            f"{model.upper()} = {{",
-            *(f'    "{name}": {value},' for name, value in pairs if value),
-            "}",
-        ]
+def write_models(models: dict[str, dict[str, float]], path: Path, docstring: str) -> None:
+    """As a Python module with one dictionary of weights for each model."""
+    lines = [f'"""{docstring}"""', ""]
+    for model, values in models.items():
+        pairs = (f'    "{name}": {value},' for name, value in values.items())
+        lines += [f"{model} = {{", *pairs, "}"]
     path.write_text("\n".join(lines) + "\n")
+
+
+def write(fit: Fit, path: Path) -> None:
+    models = {
+        model.upper(): {
+            name: value for name, value in zip(FEATURES, values.tolist(), strict=True) if value
+        }
+        for model, values in fit._asdict().items()
+    }
+    write_models(
+        models,
+        path,
+        "Written by tools/training/fit_confidence.py. A weight that is left out is zero.",
+    )
 
 
 def calibration(sequences: list[Sequence], **options: object) -> str:

@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.colours import HISTOGRAM_SHAPE, colour_histograms
-from kcf_ros.core.imaging.frame import Frame, Light
+from kcf_ros.core.imaging.frame import Light
 
 MAX_VIEWS = 12
-_PATCH = 20, 32  # columns and rows that are sampled
 CONTEXT = 1.1  # box sides; with no margin, a plain target would have no outline
 _LEAST_DISTANCE = 0.03  # between two histograms; sensor noise alone makes as much
 
@@ -27,11 +25,6 @@ class Colours(NamedTuple):
             patches = patches[..., 1:2].repeat(3, axis=-1)
         roots = np.sqrt(colour_histograms(patches, light.level)).reshape(len(patches), -1)
         return [cls(each, light.is_grey) for each in roots]
-
-    @classmethod
-    def of_boxes(cls, frame: Frame, boxes: Sequence[Box]) -> list[Colours]:
-        patches = [frame.sample(box.resized(CONTEXT, CONTEXT), *_PATCH) for box in boxes]
-        return cls.of_patches(np.array(patches), frame.light) if boxes else []
 
     @property
     def histogram(self) -> np.ndarray:
@@ -56,10 +49,6 @@ class Identity:
                     product = view.histogram.sum(axis=2) * other.histogram.sum(axis=2)
                     overlaps[row, column] = np.sqrt(product).sum()
         return -np.log(1 + _LEAST_DISTANCE - overlaps)
-
-    def likenesses(self, others: Sequence[Colours]) -> np.ndarray:
-        """Of each to the view that suits it best."""
-        return self.compare(others).max(axis=0)
 
     def with_view(self, view: Colours) -> Identity:
         views = [*self.views, view]

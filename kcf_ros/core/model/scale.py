@@ -26,10 +26,11 @@ _TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging li
 _TURNING = 0.5  # steps from which a turn is measured again in the next round
 _ROUNDS_OF_A_LAP = 3  # sizes that are measured for each turn or aspect, which cost far more
 _TURN_STEP = 3.5  # radians in a step of the turn, over the logarithm of a step of the size
-_CLEAR_RISE = 1.01  # factor by which the peak must rise with each of them
 _CHANGING = 1.5  # steps from which the next frame is measured too
 _ZOOMING = 0.6  # the same for the running mean of the size's steps
 _MOST_EXTRA_STEPS = 4  # by which a pool grows at one end
+_CLEAR_RISE = 1.01  # factor by which the peak must rise for the pool to grow by a step
+_STILL_ERROR = 0.5  # steps by which the pool errs on a view that hasn't changed
 
 # The filter's peak if the target had these factors on its width and height, and this turn.
 PeakAt = Callable[[float, float, float], float]
@@ -132,8 +133,7 @@ class ScalePool:
                 break
             scores[beyond] = score(beyond)
         found = _best_steps([scores[steps] for steps in sorted(scores)], -min(scores))
-        # On a view that hasn't changed, less than half a step is the pool's own error.
-        return 0.0 if is_still and abs(found) < 0.5 else found
+        return 0.0 if is_still and abs(found) < _STILL_ERROR else found
 
 
 class ScaleFilter:

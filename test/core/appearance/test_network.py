@@ -12,7 +12,7 @@ from kcf_ros.core.appearance.keyframes import Keyframes
 from kcf_ros.core.appearance.memory import Memory
 from kcf_ros.core.appearance.network import LAYERS, WEIGHTS_FILE, load_network
 from kcf_ros.core.appearance.spots import colour_spots
-from kcf_ros.core.appearance.stripes import MAX_VIEWS, Colours, Identity
+from kcf_ros.core.appearance.stripes import MAX_VIEWS, Identity
 from kcf_ros.core.appearance.tile import Tile
 from kcf_ros.core.appearance.view import View
 from kcf_ros.core.imaging.frame import Frame
@@ -112,13 +112,13 @@ def test_the_spots_of_a_frame_start_with_the_targets_colours():
 
 
 def colours(image, box=HOME):
-    return Colours.of_boxes(Frame(image), [box])
+    return [Grid(box).describe(Frame(image), box).stripes]
 
 
 def test_likeness_outlasts_a_change_of_exposure():
     identity = Identity(colours(scene(HOME)))
     dim, cat = np.uint8(scene(HOME) * 0.6), scene(HOME, kinds=["cat"])
-    same, other = (identity.likenesses(colours(image)).item() for image in (dim, cat))
+    same, other = (identity.compare(colours(image)).item() for image in (dim, cat))
     assert same > 2.5 and other < 1.5
 
 
