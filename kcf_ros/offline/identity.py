@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 
 import numpy as np
-from scipy.optimize import linear_sum_assignment
 
 from kcf_ros.core.imaging.boxes import Box
 
@@ -16,6 +15,8 @@ Answers = list[dict[str, Box]]  # for each frame, the boxes by id
 
 def identity_f1(answers: Answers, people: np.ndarray, distractors: np.ndarray) -> float:
     """Each id stands for one person for good; the F1 of the boxes under the best such pairing."""
+    from scipy.optimize import linear_sum_assignment  # It would slow every command's start.
+
     shared: Counter[tuple[str, int]] = Counter()
     reported = 0
     for number, boxes in enumerate(answers):

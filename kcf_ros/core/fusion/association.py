@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from kcf_ros.core.fusion import weights
+from kcf_ros.core.fusion.assignment import assign as assign  # The fitting script imports it here.
 from kcf_ros.core.fusion.descriptor import likenesses
 from kcf_ros.core.fusion.detections import Observation
 from kcf_ros.core.fusion.evidence import (
@@ -82,15 +83,6 @@ def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
     # Without an overlap, it must at least be more like the track than a stranger may be.
     is_gated = (overlap > 0) | ((distance < _GATE) & (best > STRANGER))
     return Evidence(features, is_like & is_gated)
-
-
-def assign(odds: np.ndarray, least: float = 0.0) -> dict[int, int]:
-    """Each row's column in the best assignment of those pairs whose odds are above `least`."""
-    # This import is slow and large, so it is left until a `MultiTracker` is made.
-    from scipy.optimize import linear_sum_assignment
-
-    best = zip(*linear_sum_assignment(np.maximum(odds - least, 0), maximize=True), strict=True)
-    return {int(row): int(column) for row, column in best if odds[row, column] > least}
 
 
 def _expectations(track: Track, answer: Answer) -> tuple[float, ...]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import importlib
 import logging
 import threading
 from collections import deque
@@ -98,9 +97,7 @@ class MultiTracker:
         on_fault: OnFault = _raise,
         on_event: Callable[[Event], None] = lambda event: None,
     ) -> None:
-        # No frame should wait for these.
-        importlib.import_module("scipy.optimize")
-        load_network()
+        load_network()  # No frame should wait for the weights.
         self._mutex = threading.RLock()
         self._warn = warn
         # Apart, so that a busy detector can't push a pick out.
