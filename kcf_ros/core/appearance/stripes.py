@@ -31,8 +31,8 @@ class Colours(NamedTuple):
         return (self.roots**2).reshape(HISTOGRAM_SHAPE)
 
 
-class Identity:
-    """Views of one thing. Adding to it makes a new identity."""
+class Gallery:
+    """A gallery holds views that others are compared with, all at once."""
 
     def __init__(self, views: Sequence[Colours]) -> None:
         self.views = tuple(views)
@@ -40,7 +40,7 @@ class Identity:
         self._greys = {view.is_grey for view in views}
 
     def compare(self, others: Sequence[Colours]) -> np.ndarray:
-        """By view and other: minus the logarithm of their distance. It runs from 0 to 3.5."""
+        """Return the similarity of each view to each other: -log(distance), from 0 to 3.5."""
         overlaps = self._roots @ np.array([other.roots for other in others]).T
         if self._greys != {others[0].is_grey}:
             for row, column in np.ndindex(overlaps.shape):
@@ -49,6 +49,10 @@ class Identity:
                     product = view.histogram.sum(axis=2) * other.histogram.sum(axis=2)
                     overlaps[row, column] = np.sqrt(product).sum()
         return -np.log(1 + _LEAST_DISTANCE - overlaps)
+
+
+class Identity(Gallery):
+    """An identity is a gallery of one thing. Adding to it makes a new identity."""
 
     def with_view(self, view: Colours) -> Identity:
         views = [*self.views, view]

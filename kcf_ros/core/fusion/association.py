@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcf_ros.core.appearance.stripes import Gallery
 from kcf_ros.core.fusion import weights
 from kcf_ros.core.fusion.assignment import assign as assign  # The fitting script imports it here.
-from kcf_ros.core.fusion.descriptor import likenesses
 from kcf_ros.core.fusion.detections import Observation
 from kcf_ros.core.fusion.evidence import (
     STRANGER,
@@ -58,7 +58,7 @@ def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
     descriptors = [track.descriptor for track in tracks]
     mean, lead = answer.likeness[: len(tracks)], likeness_lead(answer.likeness)[: len(tracks)]
     colours = [each.colours for each in observations]
-    best = np.maximum(mean, likenesses([each.recent for each in descriptors], colours))
+    best = np.maximum(mean, Gallery([each.recent for each in descriptors]).compare(colours))
     is_like = best > np.array([[each.typical] for each in descriptors]) - _PLAINLY_UNLIKE
     # A tracker that stays certain of a box has seen more than its place, as when a shadow falls.
     is_sure = [

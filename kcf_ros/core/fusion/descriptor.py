@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from kcf_ros.core.appearance.stripes import Colours, Identity
+from kcf_ros.core.appearance.stripes import Colours
 from kcf_ros.core.fusion.history import StampedFrame
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.colours import colour_histograms
@@ -62,10 +62,6 @@ def describe(stamped: StampedFrame, boxes: Sequence[Box]) -> list[Colours]:
     own = inside * inside / (inside + _BACKGROUND * beside + 1e-9)
     own /= own.sum(axis=(2, 3), keepdims=True) * own.shape[1]
     return [Colours(each.ravel(), frame.light.is_grey) for each in np.sqrt(own, dtype=np.float32)]
-
-
-def likenesses(rows: Sequence[Colours], columns: Sequence[Colours]) -> np.ndarray:
-    return Identity(rows).compare(columns)
 
 
 def _blend(old: Colours, new: Colours, share: float) -> Colours:

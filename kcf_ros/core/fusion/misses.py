@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from kcf_ros.core.fusion.descriptor import describe, likenesses
+from kcf_ros.core.appearance.stripes import Gallery
+from kcf_ros.core.fusion.descriptor import describe
 from kcf_ros.core.fusion.detections import Observation
 from kcf_ros.core.fusion.events import Cause
 from kcf_ros.core.fusion.history import StampedFrame
@@ -84,7 +85,7 @@ def _inspect(
     # A track that began since this one was last seen may be the same object, so it is no rival.
     others = [other for other in near if other.born_at <= track.seen_at]
     known = [track.descriptor.recent, *(each.descriptor.mean for each in (track, *others))]
-    recent, mean, *rivals = likenesses(known, describe(stamped, [tracked]))[:, 0].tolist()
+    recent, mean, *rivals = Gallery(known).compare(describe(stamped, [tracked]))[:, 0].tolist()
     covered = max((box.intersection(tracked).area for box in near.values()), default=0)
     return _Inspection(
         is_like=max(recent, mean) > track.descriptor.typical - _UNLIKE,

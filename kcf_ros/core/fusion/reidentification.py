@@ -10,8 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from kcf_ros.core.appearance.stripes import Gallery
 from kcf_ros.core.fusion import weights
-from kcf_ros.core.fusion.descriptor import likenesses
 from kcf_ros.core.fusion.evidence import (
     STRANGER,
     Evidence,
@@ -112,7 +112,8 @@ def _likeness_features(
     old: Sequence[Track], young: Sequence[Track], others: Sequence[Track]
 ) -> dict[str, np.ndarray]:
     means = [track.descriptor.mean for track in (*old, *young, *others)]
-    alike = likenesses(means, means)
+    recent = Gallery([track.descriptor.recent for track in old])
+    alike = Gallery(means).compare(means)
     np.fill_diagonal(alike, 0)
     pairs = np.s_[: len(old), len(old) : len(old) + len(young)]
     leads = likeness_lead(alike)
@@ -120,7 +121,7 @@ def _likeness_features(
     weight = np.sqrt(views / _ENOUGH_VIEWS)
     return {
         "likeness": alike[pairs],
-        "recent_likeness": likenesses([track.descriptor.recent for track in old], means[pairs[1]]),
+        "recent_likeness": recent.compare(means[pairs[1]]),
         "fall": np.minimum(alike[pairs] - [[each.descriptor.typical] for each in old], 0),
         "likeness_over_old": leads[pairs],
         "likeness_over_young": leads.T[pairs],

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcf_ros.core.appearance.stripes import Gallery
 from kcf_ros.core.fusion import association
-from kcf_ros.core.fusion.descriptor import describe, likenesses
+from kcf_ros.core.fusion.descriptor import describe
 from kcf_ros.core.fusion.detections import Detection, Observation, Shape
 from kcf_ros.core.fusion.history import StampedFrame
 from kcf_ros.core.fusion.misses import judge_miss
@@ -134,7 +135,7 @@ class TrackTable:
         # The lost can't match, but they are rivals in looks.
         lost = [track for track in self.tracks if track.phase is Phase.LOST]
         means = [track.descriptor.mean for track in (*active, *lost)]
-        likeness = likenesses(means, [each.colours for each in observations])
+        likeness = Gallery(means).compare([each.colours for each in observations])
         odds = association.match_odds(active, association.Answer(stamped, observations, likeness))
         _rule_out_wholes(odds, active, observations)
         for row, column in association.assign(odds, _POSSIBLE).items():

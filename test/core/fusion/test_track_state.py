@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from kcf_ros import Box
-from kcf_ros.core.fusion.descriptor import Descriptor, describe, likenesses
+from kcf_ros.core.appearance.stripes import Gallery
+from kcf_ros.core.fusion.descriptor import Descriptor, describe
 from kcf_ros.core.fusion.history import History
 from kcf_ros.core.fusion.trajectory import DETECTION_NOISE, Trajectory
 from kcf_ros.core.imaging.frame import Frame
@@ -23,7 +24,7 @@ def thin_figure(colour, ground):
 
 def test_an_object_on_other_ground_is_more_like_itself_than_a_stranger_on_the_same():
     others = thin_figure(RED, ROAD), thin_figure(BLUE, GRASS)
-    ((itself, stranger),) = likenesses([thin_figure(RED, GRASS)], others)
+    ((itself, stranger),) = Gallery([thin_figure(RED, GRASS)]).compare(others)
     assert itself > stranger + 0.5
 
 
@@ -33,7 +34,7 @@ def summed(rate, clear):
     descriptor = Descriptor(red, 0, 1)
     for index in range(rate):
         descriptor.add(blue, (index + 1) / rate, clear, 1.0)
-    return descriptor.views, likenesses([descriptor.mean], [red]).item()
+    return descriptor.views, Gallery([descriptor.mean]).compare([red]).item()
 
 
 def test_thirty_views_in_a_second_count_as_little_as_three():
