@@ -6,7 +6,6 @@ the same noise, so they share one covariance, and a step takes microseconds.
 
 from __future__ import annotations
 
-import math
 from typing import NamedTuple
 
 from kcf_ros.core.imaging.boxes import Box
@@ -42,11 +41,6 @@ class Kalman(NamedTuple):
     def starting(cls, box: Box, time: float, noise: MeasurementNoise, speed: float) -> Kalman:
         """From a first box, whose unknown velocity is about `speed` box sides a second."""
         return cls(box, time, (0.0, 0.0), noise.place**2, 0.0, speed**2, noise.size**2)
-
-    @property
-    def spread(self) -> float:
-        """The standard deviation of the centre on each axis, in pixels."""
-        return self.box.side * math.sqrt(self.place_variance)
 
     def predicted(self, time: float, noise: ProcessNoise) -> Kalman:
         """The estimate at a later time. An earlier time changes nothing."""
@@ -91,8 +85,3 @@ class Kalman(NamedTuple):
     def moved(self, shift_x: float, shift_y: float) -> Kalman:
         """After a shift that is no motion of the object's own, such as the camera's."""
         return self._replace(box=self.box.moved(shift_x, shift_y))
-
-    def zoomed(self, factor_x: float, factor_y: float) -> Kalman:
-        """The same estimate in an image that was resized by these factors."""
-        velocity = self.velocity[0] * factor_x, self.velocity[1] * factor_y
-        return self._replace(box=self.box.zoomed(factor_x, factor_y), velocity=velocity)

@@ -19,7 +19,6 @@ class Cause(enum.Enum):
     """Why a target isn't TRACKING. The values are the reasons that a user reads."""
 
     CONTESTED = "it can't be told from a bystander"
-    RESTARTING = "its tracker is catching up with a detection"
     HIDDEN = "the detector lost it behind something, or at the border"
     MISTAKEN = "the box looks more like a bystander"
     UNCONFIRMED = "the detector doesn't see it in the box"
