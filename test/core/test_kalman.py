@@ -26,7 +26,7 @@ def test_it_equals_the_matrix_form():
         state = move @ state + gain * (x - (move @ state)[0])
         covariance = covariance - np.outer(gain, covariance[0])
     assert (estimate.box.centre[0], estimate.velocity[0]) == pytest.approx(state)
-    assert estimate.place_variance == pytest.approx(covariance[0, 0])
+    assert estimate.position_variance == pytest.approx(covariance[0, 0])
     assert estimate.velocity_variance == pytest.approx(covariance[1, 1])
 
 

@@ -17,12 +17,14 @@ from kcf_ros.core.scalars import to_label, to_number
 from kcf_ros.core.settings.fusion import DetectorConfig
 
 MAX_DETECTIONS = 1000
-MAX_MATCHED = 120  # detections of one answer, in the order of preference
-_REPEAT_IOU = 0.74  # from which two detections are of one object
-_OTHER_CLASS_IOU = 0.55  # the same for two classes, which a detector doesn't thin out itself
-_MIN_SILENCE = 2.0  # seconds without an answer that any detector is allowed
-_SILENT_INTERVALS = 2  # of its own, which a slower detector is allowed
-_MAX_INTERVAL = 30.0  # seconds; a longer wait is an outage, and never a detector's rhythm
+MAX_MATCHED = 120  # So many detections of one answer are matched, in the order of preference.
+_MIN_SIDE_PIXELS = 2  # A detection must have this much in the frame, as a tracker needs it.
+_DUPLICATE_IOU = 0.74  # Two detections of one class are of one object above this.
+_OTHER_CLASS_IOU = 0.55  # This limit is lower, as detectors suppress only within a class.
+_MIN_SILENCE_SECONDS = 2.0  # Any detector may take this long between answers.
+_SILENT_INTERVALS = 2  # A slower one may take so many of its usual intervals.
+_MAX_INTERVAL_SECONDS = 30.0  # A longer wait is an outage, and never a detector's usual interval.
+_KEPT_INTERVALS = 8  # The usual interval is estimated from so many.
 
 
 class DetectorStatus(enum.Enum):
@@ -32,18 +34,18 @@ class DetectorStatus(enum.Enum):
 
 
 class DetectorWatch:
-    """Whether answers come as often as they used to. Times are seconds of footage."""
+    """It tells whether answers come as often as they used to. Times are seconds of footage."""
 
     def __init__(self) -> None:
         self.answered_at: float | None = None
-        self._intervals: deque[float] = deque(maxlen=8)
-        self._allowance = _MIN_SILENCE
+        self._intervals: deque[float] = deque(maxlen=_KEPT_INTERVALS)
+        self._allowance = _MIN_SILENCE_SECONDS
 
     def note_answer(self, clock: float) -> None:
-        if self.answered_at is not None and 0 < clock - self.answered_at <= _MAX_INTERVAL:
+        if self.answered_at is not None and 0 < clock - self.answered_at <= _MAX_INTERVAL_SECONDS:
             self._intervals.append(clock - self.answered_at)
             usual = sorted(self._intervals)[-2:][0]  # The longest may have been an outage.
-            self._allowance = max(_MIN_SILENCE, _SILENT_INTERVALS * usual)
+            self._allowance = max(_MIN_SILENCE_SECONDS, _SILENT_INTERVALS * usual)
         self.answered_at = clock
 
     def status(self, clock: float, period: float) -> DetectorStatus:
@@ -59,7 +61,7 @@ class Detection:
     box: Box
     score: float = 1.0
     class_id: str = ""
-    class_alias: str = ""  # the number, from a detector that gives both a name and a number
+    class_alias: str = ""  # It holds the number, if a detector gives both a name and a number.
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "box", Box.checked(self.box))
@@ -70,7 +72,7 @@ class Detection:
 
 
 class Shape(enum.Enum):
-    """Of a detection, beside the track that it seems to belong to."""
+    """It says how a detection's extent compares with that of the track that it seems to be."""
 
     WHOLE = enum.auto()
     CUT = enum.auto()  # It holds only a part of the object, so it gives no size.
@@ -78,13 +80,13 @@ class Shape(enum.Enum):
 
 
 class Observation(NamedTuple):
-    """A detection with all that is computed of it. Its own boxes are in reference pixels."""
+    """An observation is a detection with its features. Its own boxes are in reference pixels."""
 
     detection: Detection
-    box: Box  # to be matched, so in its track's shape
-    measured: Box  # the whole object's
+    box: Box  # This one is matched, so it has its track's extent.
+    measured: Box  # This one holds the whole object.
     colours: Colours
-    clear: float = 1.0  # the share of it that no other detection overlaps
+    clear: float = 1.0  # No other detection overlaps this share of it.
     shape: Shape = Shape.WHOLE
 
 
@@ -94,19 +96,19 @@ def check_detection_count(count: int) -> None:
 
 
 def is_wanted(detection: Detection, config: DetectorConfig) -> bool:
-    """Whether its class may start a target."""
+    """Tell whether a detection's class may start a target."""
     return not config.classes or bool(
         {detection.class_id, detection.class_alias} & {*config.classes}
     )
 
 
 def select(detections: Iterable[Detection], config: DetectorConfig, bounds: Box) -> list[Detection]:
-    """Those that are sure enough, in the frame's pixels, with the wanted and preferred first."""
+    """Return the detections that count, in the frame's pixels, the wanted and preferred first."""
     kept = []
     for detection in detections:
         if detection.score >= config.min_score:
             shown = _in_frame(detection.box, config, bounds).intersection(bounds)
-            if min(shown.width, shown.height) >= 2:
+            if min(shown.width, shown.height) >= _MIN_SIDE_PIXELS:
                 is_same = shown == detection.box
                 kept.append(detection if is_same else dataclasses.replace(detection, box=shown))
     order = {
@@ -115,28 +117,30 @@ def select(detections: Iterable[Detection], config: DetectorConfig, bounds: Box)
         "centre": lambda detection: detection.box.distance(bounds),
     }
     kept.sort(key=lambda each: (not is_wanted(each, config), order[config.prefer](each)))
-    return _without_repeats(kept[:MAX_MATCHED], config) + kept[MAX_MATCHED:]
+    return _suppress_duplicates(kept[:MAX_MATCHED], config) + kept[MAX_MATCHED:]
 
 
 def detector_view(config: DetectorConfig, bounds: Box) -> Box:
-    """The part of the frame that the detector sees."""
+    """Return the part of the frame that the detector sees."""
     if not config.crop:
         return bounds
     image = Box(0, 0, config.width or bounds.width, config.height or bounds.height)
     return _in_frame(image, config, bounds).intersection(bounds)
 
 
-def _without_repeats(detections: list[Detection], config: DetectorConfig) -> list[Detection]:
+def _suppress_duplicates(detections: list[Detection], config: DetectorConfig) -> list[Detection]:
     """Of several boxes on one object, such as a car's and a truck's, keep the wanted and surest."""
     if len(detections) < 2:
         return detections
     boxes = np.array([each.box for each in detections])
     classes = np.array([each.class_id for each in detections])
-    limits = np.where(classes[:, None] == classes, _REPEAT_IOU, _OTHER_CLASS_IOU)
+    limits = np.where(classes[:, None] == classes, _DUPLICATE_IOU, _OTHER_CLASS_IOU)
     keys = [(not is_wanted(each, config), -each.score) for each in detections]
     ranks = np.argsort(sorted(range(len(keys)), key=keys.__getitem__))
-    is_repeat = ((overlaps(boxes[:, None], boxes) > limits) & (ranks[:, None] > ranks)).any(axis=1)
-    return [*itertools.compress(detections, np.logical_not(is_repeat).tolist())]
+    is_duplicate = ((overlaps(boxes[:, None], boxes) > limits) & (ranks[:, None] > ranks)).any(
+        axis=1
+    )
+    return [*itertools.compress(detections, np.logical_not(is_duplicate).tolist())]
 
 
 def _in_frame(box: Box, config: DetectorConfig, bounds: Box) -> Box:

@@ -1,4 +1,4 @@
-"""Turns in a target's life, and their causes."""
+"""Changes of a target's state, and their causes."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class Event(NamedTuple):
-    """A turn in a target's life, in words for people."""
+    """An event tells of a change in a target's state, in words for people."""
 
     stamp: float  # of the newest frame
     id: str
@@ -16,7 +16,7 @@ class Event(NamedTuple):
 
 
 class Cause(enum.Enum):
-    """Why a target isn't TRACKING. The values are the reasons that a user reads."""
+    """It says why a target isn't TRACKING. The values are the reasons that a user reads."""
 
     CONTESTED = "it can't be told from a bystander"
     HIDDEN = "the detector lost it behind something, or at the border"
@@ -27,7 +27,7 @@ class Cause(enum.Enum):
 
 
 class Drop(enum.Enum):
-    """Why a track is no longer a target. The values are the causes that a user reads."""
+    """It says why a track is no longer a target. The values are the causes that a user reads."""
 
     RESET = "reset"
     FEWER = "max_targets was lowered"

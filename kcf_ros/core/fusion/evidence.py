@@ -9,23 +9,23 @@ import numpy as np
 
 from kcf_ros.core.imaging.boxes import Box, shared_areas
 
-STRANGER = 0.9  # the likeness of an unknown rival, which there may always be
+STRANGER_SIMILARITY = 0.9  # An unknown rival, which there may always be, counts as this similar.
 
 
 class Evidence(NamedTuple):
-    """On pairs, by row and column. Each feature is the higher, the likelier they are one object."""
+    """It holds features of pairs, by row and column. A higher value speaks for one object."""
 
     features: dict[str, np.ndarray]  # They broadcast to the shape of `is_possible`.
     is_possible: np.ndarray
 
     def odds(self, model: Mapping[str, float]) -> np.ndarray:
-        """Their logarithm, by a model's weights."""
+        """Return each pair's log odds by a model's weights, or minus infinity if it is gated."""
         total = sum(model[name] * values for name, values in self.features.items())
         return np.where(self.is_possible, total + model["bias"], -np.inf)
 
 
 def best_other(scores: np.ndarray, floor: float) -> np.ndarray:
-    """For each entry, the highest of the others in its column, or `floor` if that is higher."""
+    """Return for each entry the highest of the others in its column, and at least `floor`."""
     if len(scores) < 2:
         return np.full(scores.shape, float(floor))
     # Two passes are several times faster than a partial sort.
@@ -34,13 +34,13 @@ def best_other(scores: np.ndarray, floor: float) -> np.ndarray:
     return np.maximum(np.where(is_first, second, first), floor)
 
 
-def likeness_lead(likeness: np.ndarray) -> np.ndarray:
-    """By how much each row is more like a column than any other row is."""
-    return likeness - best_other(likeness, STRANGER)
+def similarity_margin(similarity: np.ndarray) -> np.ndarray:
+    """Return by how much each row is more similar to a column than any other row is."""
+    return similarity - best_other(similarity, STRANGER_SIMILARITY)
 
 
 def distances(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Between the centres of two arrays of boxes that broadcast."""
+    """Return the distances between the centres of two arrays of boxes that broadcast."""
     gaps = first[..., :2] + first[..., 2:] / 2 - (second[..., :2] + second[..., 2:] / 2)
     return np.hypot(gaps[..., 0], gaps[..., 1])
 
@@ -55,6 +55,6 @@ def share_in_frame(boxes: np.ndarray, bounds: Box) -> np.ndarray:
 
 
 def same_class(rows: Sequence[str], columns: Sequence[str]) -> np.ndarray:
-    """Minus one where both have a class and these differ, else zero."""
+    """Return minus one where both have a class and these differ, else zero."""
     own, other = np.array(rows)[:, None], np.array(columns)
     return -1.0 * ((own != other) & (own != "") & (other != ""))

@@ -13,18 +13,20 @@ from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame, resample
 from kcf_ros.core.settings.fusion import HistoryConfig
 
-# Bounds the history when tiny frames come with nearly equal stamps.
-MAX_FRAMES = 2000
-_AHEAD = 1.0  # seconds by which a detection may overtake its frame
-_SMALL_BYTES = 1_000_000  # a frame of up to this size, such as VGA in colour, is always kept whole
-_COARSE_PIXELS = 640 * 360
-_SETTLING_FRAMES = 10  # that a Kalman filter needs after a change of the frame rate
-_DELAY_MARGIN = 1.5
-_DELAY_MEMORY = 10.0  # seconds for which a detector's delay is expected again
+MAX_FRAMES = 2000  # It bounds the history when tiny frames come with nearly equal stamps.
+_MIN_PERIODS = 1.5  # The history spans at least so many frame periods, however slow the camera.
+_AHEAD_SECONDS = 1.0  # A detection may come this long before its frame.
+_SMALL_BYTES = 1_000_000  # A frame of up to this size, such as VGA in colour, is always kept whole.
+_COARSE_PIXELS = 640 * 360  # A larger frame is reduced to about so many.
+_SHRINKS_PER_FRAME = 2  # No more frames are reduced at once, so that a backlog can't stall a frame.
+_SETTLING_FRAMES = 10  # A Kalman filter needs so many after a change of the frame rate.
+_DELAY_MARGIN = 1.5  # Frames stay whole for this multiple of the detector's longest recent delay.
+_DELAY_MEMORY_SECONDS = 10.0  # A delay counts as recent for this long.
+_KEPT_DELAYS = 100
 
 
 class _CoarseFrame(Frame):
-    """A frame at a lower resolution, which is still read in the original's pixels."""
+    """It keeps a frame at a lower resolution, and is still read in the original's pixels."""
 
     def __init__(self, frame: Frame) -> None:
         factor = math.ceil(math.sqrt(frame.width * frame.height / _COARSE_PIXELS))
@@ -38,18 +40,18 @@ class _CoarseFrame(Frame):
 
 
 class StampedFrame(NamedTuple):
-    number: int  # counts every frame
+    number: int  # It counts every frame.
     stamp: float
     clock: float  # seconds of footage
     frame: Frame
     tick: Tick
-    # From its pixels to the reference pixels, which are the first frame's. Tracks use those, so
-    # that a change of resolution leaves them alone.
+    # It scales this frame's pixels to the reference pixels, which are the first frame's. Tracks
+    # use those, so that a change of resolution leaves them alone.
     zoom: tuple[float, float]
 
     @property
     def bounds(self) -> Box:
-        """In reference pixels."""
+        """The bounds are in reference pixels."""
         return self.to_reference(self.frame.bounds)
 
     def to_reference(self, box: Box) -> Box:
@@ -63,7 +65,7 @@ class StampedFrame(NamedTuple):
 
 
 class History:
-    """Frames in the order in which they came, which their stamps need not have.
+    """It keeps frames in the order in which they came, which their stamps need not have.
 
     Large frames stay whole for as long as the detector has lately needed. Older ones are kept
     coarse, for what can't be foreseen: a late pick, or a detector's first answer.
@@ -78,14 +80,14 @@ class History:
         self._first_fresh = 0  # the number of the first frame since the last interruption
         self._frames: dict[float, StampedFrame] = {}  # by stamp
         self._whole: deque[tuple[int, float]] = deque(maxlen=MAX_FRAMES)  # by number and stamp
-        self._delays: deque[tuple[float, float]] = deque(maxlen=100)  # with the clock then
+        self._delays: deque[tuple[float, float]] = deque(maxlen=_KEPT_DELAYS)  # with their times
 
     def __len__(self) -> int:
         return len(self._frames)
 
     @property
     def clock(self) -> float:
-        """Seconds of footage so far. Unlike the stamps, it never stands still or runs back."""
+        """It counts seconds of footage. Unlike the stamps, it never stands still or runs back."""
         return self._clock.now
 
     @property
@@ -94,7 +96,7 @@ class History:
 
     @property
     def is_steady(self) -> bool:
-        """Whether the clock has kept pace with the stamps for long enough to measure a velocity."""
+        """Tell whether the clock has followed the stamps for long enough to measure a velocity."""
         return self._clock.steady_frames >= _SETTLING_FRAMES
 
     @property
@@ -107,7 +109,7 @@ class History:
 
     def add(self, frame: Frame, stamp: float) -> None:
         self._clock.tick(stamp)
-        if stamp in self._frames:  # no detection could name the older frame
+        if stamp in self._frames:  # No detection could name the older frame.
             self._drop(stamp)
         self._reference = reference = self._reference or frame.bounds
         zoom = reference.width / frame.width, reference.height / frame.height
@@ -120,7 +122,7 @@ class History:
         self.bytes += frame.nbytes
         # Ages are in model time, so that an answer may be some frames late on a slow camera too.
         tick = self._clock.latest
-        seconds = self.config.seconds and max(self.config.seconds, 1.5 * tick.period)
+        seconds = self.config.seconds and max(self.config.seconds, _MIN_PERIODS * tick.period)
         while len(self) > 1 and (
             self.bytes > self.config.megabytes * 1e6
             or tick.now - self.oldest.tick.now > seconds
@@ -134,12 +136,14 @@ class History:
 
     def shrink(self) -> None:
         """Make coarse what no detector is likely to ask for. It can wait until after an answer."""
-        recent = (delay for delay, clock in self._delays if self.clock - clock < _DELAY_MEMORY)
-        needed, quota = _DELAY_MARGIN * max(recent, default=0.0), 2  # a backlog mustn't stall it
+        recent = (
+            delay for delay, clock in self._delays if self.clock - clock < _DELAY_MEMORY_SECONDS
+        )
+        needed, quota = _DELAY_MARGIN * max(recent, default=0.0), _SHRINKS_PER_FRAME
         while self._whole and quota:
             number, stamp = self._whole[0]
             stamped = self._frames.get(stamp)
-            if stamped and stamped.number == number:  # else it has been dropped
+            if stamped and stamped.number == number:  # Otherwise it has been dropped.
                 if self.clock - stamped.clock <= needed:
                     return
                 coarse = _CoarseFrame(stamped.frame)
@@ -154,16 +158,16 @@ class History:
         self._first_fresh = self._count
 
     def is_fresh(self, number: int) -> bool:
-        """Whether this frame came after the last interruption."""
+        """Tell whether this frame came after the last interruption."""
         return number >= self._first_fresh
 
     @property
     def is_live(self) -> bool:
-        """Whether a frame has come since the start, and since the last interruption."""
+        """Tell whether a frame has come since the start, and since the last interruption."""
         return self.is_fresh(self._count - 1)
 
     def between(self, start: int, end: int) -> list[StampedFrame]:
-        """The frames from one number to another, in that order. Empty if the first has gone."""
+        """Return the frames from one number to another, or none if the first has gone."""
         low, high = sorted((start, end))
         frames = [each for each in self._frames.values() if low <= each.number <= high]
         if end < start:
@@ -171,13 +175,13 @@ class History:
         return frames if frames and frames[0].number == start else []
 
     def after(self, number: int) -> StampedFrame:
-        """The first frame after this one that is still here, or else the newest."""
+        """Return the first frame after this one that is still here, or else the newest."""
         if number + 2 >= self._count:
             return self.newest
         return next(stamped for stamped in self._frames.values() if stamped.number > number)
 
     def find(self, stamp: float) -> StampedFrame | None:
-        """The frame nearest to a stamp, or None if it has yet to come. Zero is the newest."""
+        """Return the frame nearest to a stamp, or None if it is yet to come. Zero is the newest."""
         if not self.is_live:
             return self._frames.get(stamp) if stamp else None
         newest = self.newest
@@ -187,10 +191,10 @@ class History:
         miss, age = abs(nearest - stamp), newest.stamp - stamp
         if miss <= self.period / 2:
             return self._frames[nearest]
-        if 0 < -age <= max(_AHEAD, self._clock.longest_gap):
+        if 0 < -age <= max(_AHEAD_SECONDS, self._clock.longest_gap):
             return None
         if miss <= self._clock.longest_gap / 2 and stamp > min(self._frames):
-            return self._frames[nearest]  # the detector saw a frame that was dropped here
+            return self._frames[nearest]  # The detector saw a frame that was dropped here.
         if not age > 0:
             raise ValueError(
                 f"its stamp is {-age:.2f} s ahead of the newest frame; check the clocks"

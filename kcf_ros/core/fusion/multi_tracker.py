@@ -34,14 +34,14 @@ from kcf_ros.core.settings.tracker import TrackerConfig
 from kcf_ros.faults import OnFault
 
 _LOGGER = logging.getLogger(__name__)
-_MAX_WAITING = 128  # requests of one kind
+_MAX_WAITING = 128  # So many picks, and so many answers, may wait for their frames.
 
 _Arguments = ParamSpec("_Arguments")
 _Returned = TypeVar("_Returned")
 
 
 class _Request(NamedTuple):
-    """Work for the frame with a stamp, which may not have come yet."""
+    """A request is work for the frame with a stamp, which may not have come yet."""
 
     name: str
     stamp: float
@@ -49,7 +49,7 @@ class _Request(NamedTuple):
 
 
 class _Answer(NamedTuple):
-    """The wanted detections on a frame, which it names but doesn't keep alive."""
+    """It holds the wanted detections on a frame, which it names but doesn't keep alive."""
 
     number: int
     stamp: float
@@ -100,7 +100,7 @@ class MultiTracker:
         load_network()  # No frame should wait for the weights.
         self._mutex = threading.RLock()
         self._warn = warn
-        # Apart, so that a busy detector can't push a pick out.
+        # The queues are separate, so that a busy detector can't push a pick out.
         self._picks: deque[_Request] = deque(maxlen=_MAX_WAITING)
         self._answers: deque[_Request] = deque(maxlen=_MAX_WAITING)
         self._latest: _Answer | None = None
@@ -135,33 +135,33 @@ class MultiTracker:
 
     @property
     def is_locked(self) -> bool:
-        """Whether a pick keeps the detector from starting targets."""
+        """Tell whether a pick keeps the detector from starting targets."""
         return self._targets.is_locked
 
     @property
     @_exclusive
     def detector_status(self) -> DetectorStatus:
-        """As of the newest frame. An empty answer counts, and one that was refused doesn't."""
+        """It holds as of the newest frame. An empty answer counts, and a refused one doesn't."""
         return self._targets.detector_status
 
     @property
     @_exclusive
     def detections(self) -> list[Detection]:
-        """The wanted detections of the latest answer, while its frame is in the history."""
+        """Return the wanted detections of the latest answer, while its frame is in the history."""
         latest = self._current_answer()
         return latest.detections if latest and self.history.oldest.number <= latest.number else []
 
     @property
     @_exclusive
     def detections_age(self) -> float:
-        """Seconds from the frame that `detections` describe to the newest."""
+        """Return the seconds from the frame that `detections` describe to the newest."""
         latest = self._latest
         return self.history.newest.stamp - latest.stamp if latest and self.detections else 0.0
 
     @property
     @_exclusive
     def bystanders(self) -> list[Box]:
-        """Where the others whom the detector has lately seen should be in the newest frame."""
+        """Return the predicted boxes of the others whom the detector has lately seen."""
         if not self.history.is_live:
             return []
         newest = self.history.newest
@@ -176,23 +176,19 @@ class MultiTracker:
 
     @_exclusive
     def learn(self) -> None:
-        """The second half of `update`, which can wait until the answer has been sent."""
+        """Do the second half of `update`, which can wait until the answer has been sent."""
         self._targets.learn()
         self.history.shrink()
 
     @_exclusive
     def answer(self, image: np.ndarray | Frame, stamp: float) -> list[Target]:
-        """The first half of `update`."""
+        """Do the first half of `update`: step the trackers, take in what waited, and report."""
         # The history outlives this call, and the caller may reuse its buffer.
         frame = Frame.of(image.copy() if isinstance(image, np.ndarray) else image)
         self.history.add(frame, _stamp_of(stamp))
         self._targets.step()
-        for queue in (self._picks, self._answers):
-            for request in [queue.popleft() for _ in range(len(queue))]:
-                try:
-                    self._submit(request, queue)
-                except ValueError as error:
-                    self._warn(f"{request.name} is ignored: {error}")
+        self._run_waiting(self._picks)
+        self._run_waiting(self._answers)
         return self._targets.report()
 
     @_exclusive
@@ -211,7 +207,7 @@ class MultiTracker:
 
     @_exclusive
     def is_withheld(self, id: str) -> bool:
-        """Whether a target is LOST, but its tracker holds a box that depth should measure."""
+        """Tell whether a target is LOST, but its tracker holds a box that depth should measure."""
         track = self._targets.find(to_label(id, "id"))
         if not track or not track.target or track.is_withheld:
             return False
@@ -275,6 +271,14 @@ class MultiTracker:
             request.run(stamped)
         else:
             queue.append(request)
+
+    def _run_waiting(self, queue: deque[_Request]) -> None:
+        """Run the requests whose frame has come. The others go back into the queue."""
+        for request in [queue.popleft() for _ in range(len(queue))]:
+            try:
+                self._submit(request, queue)
+            except ValueError as error:
+                self._warn(f"{request.name} is ignored: {error}")
 
     def _detect(self, stamped: StampedFrame, detections: list[Detection]) -> None:
         if not self.history.is_fresh(stamped.number):

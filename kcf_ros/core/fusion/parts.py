@@ -9,20 +9,21 @@ import numpy as np
 from kcf_ros.core.fusion.detections import Shape
 from kcf_ros.core.imaging.boxes import Box, overlaps
 
-_CUT_HEIGHT = 0.7  # share of an object's height below which a detection is cut
-_CUT_IOU = 0.55  # from which a box that is given a track's height is that track's
-_BORDER = 0.01  # share of the detector's view within which a box touches its border
-_WHOLE_IOU = 0.5  # from which a box holds all of an object
-_LEAST_IOU = 0.3  # from which a picked box is on an object
-_SMALLEST_PART = 0.08  # share of an object's area
-_OFF_CENTRE = 0.2  # share of an object's width by which a part may lie beside its middle
-_LEAST_INSIDE = 0.75  # share of a box in an object's, from which it is a part of that
+_CUT_HEIGHT_SHARE = 0.7  # A detection with less of its object's height is cut.
+_PAIRED_IOU = 0.7  # A box that overlaps another this well has its partner, and isn't completed.
+_CUT_IOU = 0.55  # A box that is given a track's height is that track's above this.
+_BORDER_SHARE = 0.01  # A box touches the border of the detector's view within this share of it.
+_WHOLE_IOU = 0.5  # A box holds all of an object above this.
+_PICK_IOU = 0.3  # A picked box is on an object from this overlap on.
+_MIN_PART_SHARE = 0.08  # A part has at least this much of its object's area.
+_OFF_CENTRE_SHARE = 0.2  # A part may lie this much of its object's width beside the middle.
+_INSIDE_SHARE = 0.75  # A box is inside another that holds this much of it.
 
 
 def complete(
     boxes: Sequence[Box], expected: Sequence[Box], may_grow: Sequence[bool], view: Box, bounds: Box
 ) -> list[tuple[Box, int | None]]:
-    """Each detected box as it should be matched, and the expected box that gave it its size.
+    """Return each detected box as it should be matched, and which expected box gave it its size.
 
     A box is changed if the detector's view cuts it, or if it and an expected box are the top and
     the whole of one object, and neither has a better partner. `may_grow` says which expected boxes
@@ -34,9 +35,9 @@ def complete(
     found, known = np.array(boxes), np.array(expected)[:, None]
     plain = overlaps(known, found)
     ratios = found[:, 3] / known[..., 3]
-    is_free = (plain.max(axis=0) < _CUT_HEIGHT) & (plain.max(axis=1, keepdims=True) < _CUT_HEIGHT)
-    is_taller = (ratios > 1 / _CUT_HEIGHT) & np.array(may_grow)[:, None]
-    is_free &= (plain > 0) & ((ratios < _CUT_HEIGHT) | is_taller)
+    is_free = (plain.max(axis=0) < _PAIRED_IOU) & (plain.max(axis=1, keepdims=True) < _PAIRED_IOU)
+    is_taller = (ratios > 1 / _CUT_HEIGHT_SHARE) & np.array(may_grow)[:, None]
+    is_free &= (plain > 0) & ((ratios < _CUT_HEIGHT_SHARE) | is_taller)
     for row, column in zip(*np.nonzero(is_free), strict=True):
         box = boxes[column]._replace(height=expected[row].height)
         best = max(_CUT_IOU, plain[row].max(), plain[:, column].max())
@@ -57,11 +58,11 @@ def shape_of(box: Box, completed: Box) -> Shape:
 
 
 def is_on(pick: Box, whole: Box) -> bool:
-    return pick.iou(whole) >= _LEAST_IOU or is_inside(pick, whole)
+    return pick.iou(whole) >= _PICK_IOU or is_inside(pick, whole)
 
 
 def is_inside(part: Box, whole: Box) -> bool:
-    return whole.intersection(part).area >= _LEAST_INSIDE * part.area
+    return whole.intersection(part).area >= _INSIDE_SHARE * part.area
 
 
 def is_part(part: Box, whole: Box) -> bool:
@@ -69,11 +70,11 @@ def is_part(part: Box, whole: Box) -> bool:
 
 
 def may_belong(pick: Box, whole: Box) -> bool:
-    """Whether a picked box is an object or a part of it, and doesn't merely lie in its box."""
+    """Tell whether a pick is an object or a part of it, and doesn't merely lie in its box."""
     if not is_part(pick, whole):
-        return pick.iou(whole) >= _LEAST_IOU
-    is_central = abs(pick.centre[0] - whole.centre[0]) < _OFF_CENTRE * whole.width
-    return is_central and pick.area >= _SMALLEST_PART * whole.area
+        return pick.iou(whole) >= _PICK_IOU
+    is_central = abs(pick.centre[0] - whole.centre[0]) < _OFF_CENTRE_SHARE * whole.width
+    return is_central and pick.area >= _MIN_PART_SHARE * whole.area
 
 
 def is_whole(box: Box, whole: Box) -> bool:
@@ -81,10 +82,10 @@ def is_whole(box: Box, whole: Box) -> bool:
 
 
 def _extended(box: Box, expected: Box, view: Box, bounds: Box) -> Box:
-    """Grown to the expected size across each border of the view that lies inside the frame."""
+    """Grow a box to the expected size across each border of the view that is inside the frame."""
 
     def span(axis: int) -> tuple[float, float]:
-        start, length, slack = box[axis], box[axis + 2], _BORDER * view[axis + 2]
+        start, length, slack = box[axis], box[axis + 2], _BORDER_SHARE * view[axis + 2]
         whole = max(expected[axis + 2], length)
         if view[axis + 2] < bounds[axis + 2] - slack:
             if start < view[axis] + slack:

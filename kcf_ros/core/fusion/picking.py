@@ -11,14 +11,14 @@ from kcf_ros.core.fusion.parts import is_on
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.tracker import Tracker
 
-_MAX_CANDIDATES = 4  # detections that are followed for one pick, which bounds its cost
-_MAX_STEPS = 3  # frames on which each is followed, evenly spaced
+_MAX_CANDIDATES = 4  # So many detections are followed for one pick, which bounds its cost.
+_MAX_STEPS = 3  # Each is followed on so many frames, evenly spaced.
 
 
 def picked_detection(
     detections: Sequence[Detection], frames: Sequence[StampedFrame], pick: Box
 ) -> Detection | None:
-    """The detection whose object fits a pick best. For a click, that is the smallest under it.
+    """Return the detection whose object fits a pick best: for a click, the smallest under it.
 
     `frames` lead from the detections' frame to the pick's, forwards or backwards in time.
     """
@@ -44,5 +44,5 @@ def _follow(box: Box, frames: Sequence[StampedFrame]) -> Box:
 
 
 def _gap(box: Box, pick: Box) -> float:
-    """Pixels from a box's edge to the pick's centre, or zero if that is inside."""
+    """Return the pixels from a box's edge to the pick's centre, or zero if that is inside."""
     return math.dist(pick.centre, pick.centred_within(box).centre)

@@ -14,16 +14,17 @@ from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.result import Result, State
 from kcf_ros.core.settings.tracker import TrackerConfig
 
-_RESTART_IOU = 0.55  # of a tracker's own box with the corrected one, below which it starts afresh
-_AGREEMENT_IOU = 0.4  # of its corrected box with a detection, below which it was on something else
-_GATE_SPREADS = 3.0  # standard deviations of the filter's estimate that a search may stray
-_LEAST_GATE = 0.7  # box sides
+_RESTART_IOU = 0.55  # A tracker restarts if its own box overlaps the corrected one by less.
+_AGREEMENT_IOU = 0.4  # It was on something else if its corrected box overlaps a detection by less.
+_EASED_IOU = 0.4  # The output moves smoothly to a successor's box if they overlap this much.
+# A search may stray so many box sides, plus so many standard deviations of the estimate.
+_MIN_GATE_SIDES, _GATE_STDS = 0.7, 3.0
 _START_STEPS = 2  # A tracker's start costs about as much as this many frames.
-_TRAIL = 20  # centres that are kept for drawing
+_TRAIL_POINTS = 20  # So many centres are kept for drawing.
 
 
 class TargetTracker:
-    """What makes a track a target: an id, and a tracker on every frame.
+    """It makes a track a target, by giving it an id and a tracker on every frame.
 
     A large correction starts a successor on the detection's frame. That catches up over the next
     frames while the old tracker still answers, and then takes over.
@@ -40,17 +41,18 @@ class TargetTracker:
         needs_detector: bool,
     ) -> None:
         self.id, self.is_picked, self.needs_detector = id, is_picked, needs_detector
-        self.part: Box | None = None  # what was picked, in terms of the whole object
-        self.is_covered = False  # by something nearer, as depth shows
-        self.state = State.TRACKING  # as last reported
-        self.reported_at = stamped.clock  # when that last wasn't LOST
+        self.part: Box | None = None  # A picked part is kept in terms of the whole object's box.
+        self.is_covered = False  # Depth shows something nearer in the box.
+        self.state = State.TRACKING  # This state was last reported.
+        self.reported_at = stamped.clock  # It was last reported with a box at this time.
         self.lost_at = stamped.clock
-        self.apart_at = stamped.tick.now  # when it last didn't sit on an older target
-        self.trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL)
+        self.apart_at = stamped.tick.now  # It was last clear of all older targets at this time.
+        self.trail: deque[tuple[float, float]] = deque(maxlen=_TRAIL_POINTS)
         self._config = config
         self._current: Tracklet | None = None
         self._successor: Tracklet | None = None
-        self._start: tuple[StampedFrame, Box] | None = stamped, box  # the successor's, to be made
+        # A successor is yet to be started on this frame and box.
+        self._start: tuple[StampedFrame, Box] | None = stamped, box
 
     @property
     def is_catching_up(self) -> bool:
@@ -66,7 +68,7 @@ class TargetTracker:
 
     @property
     def _tracklets(self) -> list[Tracklet]:
-        """The newest first."""
+        """The newest comes first."""
         return [each for each in (self._successor, self._current) if each]
 
     def configure(self, config: TrackerConfig) -> None:
@@ -75,14 +77,14 @@ class TargetTracker:
             tracklet.tracker.configure(config)
 
     def box_on(self, stamped: StampedFrame) -> Box | None:
-        """Where the tracker had the whole object on a frame, if it was sure."""
+        """Return where the tracker had the whole object on a frame, if it was sure."""
         return next(filter(None, (each.whole_box(stamped) for each in self._tracklets)), None)
 
     def is_certain_since(self, stamped: StampedFrame) -> bool:
         return self._current is not None and self._current.is_certain_since(stamped)
 
     def take_as_part(self, part: Box, whole: Box) -> None:
-        """What it follows is a part of an object, whose detections will vouch for it."""
+        """Go on following a part of an object, which the detections of the whole will confirm."""
         self.part = relative(part, whole)
         for tracklet in self._tracklets:
             tracklet.offset = relative(whole, part)
@@ -133,8 +135,8 @@ class TargetTracker:
         if is_gated and tracklet.result.state is State.LOST:
             estimate = trajectory.at(stamped.clock)
             box = stamped.to_pixels(absolute(self.part or UNIT, estimate.box))
-            spread = math.sqrt(estimate.place_variance)
-            tracklet.tracker.expect(box, box.side * (_LEAST_GATE + _GATE_SPREADS * spread))
+            std = math.sqrt(estimate.position_variance)
+            tracklet.tracker.expect(box, box.side * (_MIN_GATE_SIDES + _GATE_STDS * std))
         tracklet.step(stamped, history)
         if tracked := tracklet.whole_box(stamped):
             trajectory.add_tracked(tracked, stamped.clock)
@@ -154,7 +156,7 @@ class TargetTracker:
         return steps
 
     def hand_over(self, history: History, trajectory: Trajectory) -> bool:
-        """Let a successor that has caught up take over. True if one did."""
+        """Let a successor that has caught up take over, and tell whether it replaced a tracker."""
         old, new = self._current, self._successor
         if not new or new.number < history.newest.number:
             return False
@@ -163,7 +165,7 @@ class TargetTracker:
             return False  # The old one knows the target better.
         if old and self.state is not State.LOST:
             shown = relative(absolute(old.shown, old.result.box), new.result.box)
-            new.shown = shown if shown.iou(UNIT) >= _AGREEMENT_IOU else new.shown
+            new.shown = shown if shown.iou(UNIT) >= _EASED_IOU else new.shown
         new.feed(trajectory, trajectory.detected.time)
         self._current = new
         return old is not None
@@ -173,7 +175,7 @@ class TargetTracker:
             tracklet.tracker.learn()
 
     def result(self, period: float) -> Result | None:
-        """The tracker's, as corrected. None until the first tracker has caught up."""
+        """Return the tracker's result as corrected, or None until the first one has caught up."""
         if not (tracklet := self._current):
             return None
         return tracklet.result if self.part else tracklet.eased_result(period)

@@ -29,16 +29,16 @@ from kcf_ros.core.settings.fusion import FusionConfig
 from kcf_ros.core.settings.tracker import TrackerConfig
 from kcf_ros.faults import OnFault, contained
 
-_FRAME_STEPS = 10  # tracker steps that one frame can afford; catching up gets those that are spare
-_LEAST_CATCH_UP_STEPS = 4
-_HURRIED_STRIDE = 0.1  # seconds between the frames on which a tracker catches up, if steps are few
-_SAME_IOU = 0.74  # from which two targets hold one object
-_DUPLICATE_SECONDS = 0.5  # of model time on an older target; anything briefer is a crossing
-_ADOPTION_SECONDS = 1.0  # after a pick, within which a detection may show what was picked
+_FRAME_STEPS = 10  # One frame can afford so many tracker steps. Catching up gets the spare ones.
+_MIN_CATCH_UP_STEPS = 4  # It gets at least these, however many targets there are.
+_STRIDE_SECONDS = 0.1  # If steps are few, a tracker catches up on frames that are this far apart.
+_SAME_IOU = 0.74  # Two targets hold one object above this.
+_DUPLICATE_SECONDS = 0.5  # Less model time than this on an older target is only a crossing.
+_ADOPTION_SECONDS = 1.0  # A detection may show what was picked for this long after the pick.
 
 
 class Targets:
-    """On each frame: `step`, then any `pick` and `detect`, then `report`, and later `learn`."""
+    """Each frame calls `step`, then any `pick` and `detect`, then `report`, and later `learn`."""
 
     def __init__(
         self,
@@ -48,7 +48,7 @@ class Targets:
     ) -> None:
         self._history, self._on_fault, self._on_event = history, on_fault, on_event
         self._tracker_config, self._config = TrackerConfig(), FusionConfig()
-        self._targets: dict[Track, TargetTracker] = {}  # the oldest first
+        self._targets: dict[Track, TargetTracker] = {}  # The oldest comes first.
         self._numbers = itertools.count(1)
         self._watch = DetectorWatch()
         self.table = TrackTable()
@@ -76,18 +76,10 @@ class Targets:
 
     def step(self) -> None:
         """Follow all targets into the newest frame."""
-        history, detector = self._history, self._config.detector
-        is_silent = self.detector_status is not DetectorStatus.ANSWERING
-        waited = history.clock - (self._watch.answered_at or 0.0) - history.period
+        history = self._history
         for track, target in [*self._targets.items()]:
             with self._contained(track):
-                if detector.required and is_silent:
-                    track.hide(Cause.SILENT)
-                elif not detector.required and (
-                    (is_silent and waited > detector.confirm_timeout)
-                    or (track.is_withheld and track.cause is Cause.SILENT)
-                ):
-                    track.go_alone()
+                self._handle_silence(track)
                 if track.is_followed:
                     target.step(history, track.trajectory, is_gated=track.reliability.hits > 0)
                 track.trajectory.forget(history.oldest.clock)
@@ -111,22 +103,14 @@ class Targets:
         self.is_locked = True
 
     def detect(self, stamped: StampedFrame, detections: Sequence[Detection]) -> None:
+        """Update the tracks by an answer, correct the targets' trackers, and start new ones."""
         self._watch.note_answer(self._history.clock)
         view = stamped.to_reference(detector_view(self._config.detector, stamped.frame.bounds))
-        seen, absorbed, doubtful = self.table.update(stamped, detections, view)
-        for young, old in absorbed.items():
+        seen, merged, doubtful = self.table.update(stamped, detections, view)
+        for young, old in merged.items():
             self._join(young, old)
-        for track, target in [*self._targets.items()]:
-            if target.part:
-                self._review_part(track, stamped, seen)
-            elif not track.reliability.hits and stamped.clock < track.born_at + _ADOPTION_SECONDS:
-                self._adopt(track, max(stamped.clock, track.born_at))
-        for track, each in seen.items():
-            track.trajectory.forget(self._history.oldest.clock)
-            if track.target:
-                with self._contained(track):
-                    is_cut = each.shape is Shape.CUT
-                    track.target.correct(stamped, each.measured, track.trajectory, is_cut=is_cut)
+        self._review_picks(stamped, seen)
+        self._correct(stamped, seen)
         if self._config.detector.start and not self.is_locked:
             sure = {track: each for track, each in seen.items() if track not in doubtful}
             self._start_detected(stamped, sure)
@@ -150,6 +134,35 @@ class Targets:
         for track, target in [*self._targets.items()]:
             with self._contained(track):
                 target.learn()
+
+    def _handle_silence(self, track: Track) -> None:
+        """A silent detector hides a target if it is required, and otherwise in time releases it."""
+        history, detector = self._history, self._config.detector
+        is_silent = self.detector_status is not DetectorStatus.ANSWERING
+        if detector.required:
+            if is_silent:
+                track.hide(Cause.SILENT)
+            return
+        waited = history.clock - (self._watch.answered_at or 0.0) - history.period
+        was_required = track.is_withheld and track.cause is Cause.SILENT
+        if was_required or (is_silent and waited > detector.confirm_timeout):
+            track.release_from_detector()
+
+    def _review_picks(self, stamped: StampedFrame, seen: Mapping[Track, Observation]) -> None:
+        """An answer may show which object a pick is, or that it is no part of another."""
+        for track, target in [*self._targets.items()]:
+            if target.part:
+                self._review_part(track, stamped, seen)
+            elif not track.reliability.hits and stamped.clock < track.born_at + _ADOPTION_SECONDS:
+                self._adopt(track, max(stamped.clock, track.born_at))
+
+    def _correct(self, stamped: StampedFrame, seen: Mapping[Track, Observation]) -> None:
+        for track, each in seen.items():
+            track.trajectory.forget(self._history.oldest.clock)
+            if track.target:
+                with self._contained(track):
+                    is_cut = each.shape is Shape.CUT
+                    track.target.correct(stamped, each.measured, track.trajectory, is_cut=is_cut)
 
     def _join(self, young: Track, old: Track) -> None:
         """The older track goes on for both. Its id stays, unless the younger one was picked."""
@@ -209,10 +222,10 @@ class Targets:
 
         def may_go(track: Track) -> bool:
             target = self._targets[track]
-            # In company, the first to take a lost target's place would be a mere neighbour.
-            had_company = track.was_in_company(target.reported_at)
+            # In a crowd, the first to take a lost target's place would be a mere neighbour.
+            was_in_crowd = track.was_in_crowd(target.reported_at)
             waited = self._history.clock - target.reported_at
-            is_due = waited >= self._config.detector.patience * had_company
+            is_due = waited >= self._config.detector.patience * was_in_crowd
             return is_due and target.state is State.LOST and not target.is_catching_up
 
         if spare := [*filter(may_go, self._targets)]:
@@ -238,13 +251,13 @@ class Targets:
         self._note(track.target, "picked" if is_picked else "started", f"{origin}at {place}")
 
     def _catch_up(self) -> set[Track]:
-        """Spend the frame's spare steps. Returns the tracks whose tracker was replaced."""
+        """Spend the frame's spare steps, and return the tracks whose tracker was replaced."""
         history, targets, restarted = self._history, self._targets, set()
         behind = [track for track, target in targets.items() if target.is_catching_up]
         busy = sum(track.is_followed and each.has_started for track, each in targets.items())
-        steps = max(_FRAME_STEPS - busy, _LEAST_CATCH_UP_STEPS)
-        is_hurried = len(behind) > 1 or steps == _LEAST_CATCH_UP_STEPS
-        stride = max(round(_HURRIED_STRIDE / history.period), 1) if is_hurried else 1
+        steps = max(_FRAME_STEPS - busy, _MIN_CATCH_UP_STEPS)
+        skips_frames = len(behind) > 1 or steps == _MIN_CATCH_UP_STEPS
+        stride = max(round(_STRIDE_SECONDS / history.period), 1) if skips_frames else 1
         # A target without a box gains most.
         for track in sorted(behind, key=lambda each: targets[each].has_box):
             with self._contained(track):
@@ -293,7 +306,7 @@ class Targets:
     def _expiry(
         self, track: Track, target: TargetTracker, result: Result, older: Sequence[Target]
     ) -> Drop | None:
-        """Why a target must be given up, if it must."""
+        """Return why a target must be given up, if it must."""
         clock, config = self._history.clock, self._config
         if result.state is State.LOST and 0 < config.lost_timeout < clock - target.reported_at:
             return Drop.LOST
@@ -310,7 +323,7 @@ class Targets:
         return Drop.DUPLICATE if now - target.apart_at > _DUPLICATE_SECONDS else None
 
     def _drop(self, track: Track, cause: Drop) -> None:
-        """It goes on as a bystander, and keeps its id in case the detector starts it again."""
+        """The track goes on as a bystander, and keeps its id in case it is started again."""
         target = self._targets.pop(track)
         track.target, track.former_id = None, target.id
         self._note(target, "dropped", cause.value)

@@ -18,8 +18,8 @@ from kcf_ros.core.imaging.boxes import Box
 if TYPE_CHECKING:
     from kcf_ros.core.fusion.target_tracker import TargetTracker
 
-_COMPANY_SECONDS = 2.0  # for which others who were detected with an object count as near it
-_HIDDEN_SECONDS = 1.5  # of misses, after which place alone no longer finds an object
+_CROWD_SECONDS = 2.0  # An object is in a crowd for this long after others were detected with it.
+_HIDDEN_SECONDS = 1.5  # After misses for this long, position alone no longer finds an object.
 
 
 class Phase(enum.Enum):
@@ -37,16 +37,16 @@ class Track:
     def __init__(self, first: Observation, time: float) -> None:
         self.phase, self.cause = Phase.SEEN, Cause.HIDDEN  # The cause is that of a withheld box.
         self.target: TargetTracker | None = None  # A track that has one is a target.
-        self.former_id = ""  # under which it was last a target
+        self.former_id = ""  # It last had this id as a target.
         self.first_box, self.born_at = first.box, time
-        self.appeared_at = time  # at its birth, or at its latest return
+        self.appeared_at = time  # This is its birth, or its latest return.
         self.trajectory = Trajectory(first.box, time)
         self.descriptor = Descriptor(first.colours, time, first.clear)
         self.reliability = Reliability(time)
-        self.seen_at = self.sized_at = time  # by a detection, and by one that wasn't cut
+        self.seen_at = self.sized_at = time  # Any detection sets one, a whole box both.
         self.located_at = time  # Whatever was detected elsewhere until then is another object.
-        self.company_at = -math.inf  # when others were last detected together with it
-        self.overlap = 1 - first.clear  # the share of it that others covered when it was last seen
+        self.crowded_at = -math.inf  # Others were last detected together with it at this time.
+        self.overlap = 1 - first.clear  # Others covered this share of it when it was last seen.
         self._votes: Counter[str] = Counter()
 
     @classmethod
@@ -60,7 +60,7 @@ class Track:
 
     @property
     def class_id(self) -> str:
-        """The class that it has most often been given."""
+        """Return the class that it has most often been given."""
         return max(self._votes, key=self._votes.__getitem__, default="")
 
     @property
@@ -73,29 +73,29 @@ class Track:
 
     @property
     def is_followed(self) -> bool:
-        """Whether its tracker, if it has one, should run."""
+        """Tell whether its tracker, if it has one, should run."""
         return self.phase not in (Phase.HIDDEN, Phase.LOST)
 
     def tracked_box(self, stamped: StampedFrame) -> Box | None:
-        """Where its tracker had it on a frame, if that was sure."""
+        """Return where its tracker had it on a frame, if that was sure."""
         return self.target.box_on(stamped) if self.target and self.is_followed else None
 
-    def was_in_company(self, time: float) -> bool:
-        return time - self.company_at < _COMPANY_SECONDS
+    def was_in_crowd(self, time: float) -> bool:
+        return time - self.crowded_at < _CROWD_SECONDS
 
     def vote(self, class_id: str) -> None:
         if class_id:
             self._votes[class_id] += 1
 
-    def see(self, seen: Observation, stamped: StampedFrame, likeness: float) -> None:
-        """Take in its detection, which has this likeness to its mean."""
+    def see(self, seen: Observation, stamped: StampedFrame, similarity: float) -> None:
+        """Take in its detection, which has this similarity to its mean."""
         time, tracked = stamped.clock, self.tracked_box(stamped)
         if seen.shape is Shape.CHANGED:
             self._reshape(seen, stamped)
         else:
             noise = CUT_DETECTION_NOISE if seen.shape is Shape.CUT else DETECTION_NOISE
             self.trajectory.add_detection(seen.box, time, noise)
-            self.descriptor.add(seen.colours, time, seen.clear, likeness)
+            self.descriptor.add(seen.colours, time, seen.clear, similarity)
         self.vote(seen.detection.class_id)
         if time >= self.seen_at or not self.reliability.hits:
             self.reliability.note_hit(time, was_in_view=tracked is not None)
@@ -103,17 +103,17 @@ class Track:
             self.seen_at = self.located_at = max(time, self.seen_at)
             self.sized_at = self.sized_at if seen.shape is Shape.CUT else self.seen_at
 
-    def carry_on(self, phase: Phase = Phase.MISSED) -> None:
-        """Its tracker's word is enough for now."""
-        self.phase = phase
+    def mark_missed(self, *, is_contested: bool = False) -> None:
+        """It has no sure detection, but its tracker's box is still published."""
+        self.phase = Phase.CONTESTED if is_contested else Phase.MISSED
 
-    def go_alone(self) -> None:
-        """The detector has fallen silent, so its tracker's word must do."""
-        self.reliability.excuse()
+    def release_from_detector(self) -> None:
+        """The detector has fallen silent, so its tracker goes on alone."""
+        self.reliability.clear_gap()
         self.phase = Phase.MISSED
 
-    def withhold(self) -> None:
-        """Its tracker may be right, but the detector should have said so by now."""
+    def mark_unconfirmed(self) -> None:
+        """Its tracker may be right, but the detector should have confirmed that by now."""
         self.phase, self.cause = Phase.UNCONFIRMED, Cause.UNCONFIRMED
 
     def hide(self, cause: Cause) -> None:
@@ -128,17 +128,17 @@ class Track:
     def adopt(self, picked: Track) -> None:
         """Go on as a picked track, which the operator has seen to be this object."""
         self.phase, self.located_at = Phase.SEEN, max(self.located_at, picked.born_at)
-        self.reliability.excuse()
+        self.reliability.clear_gap()
         if picked.class_id:
             self._votes = picked._votes
 
-    def absorb(self, younger: Track) -> None:
+    def merge(self, younger: Track) -> None:
         """Go on as a track that has turned out to be the same object."""
         self.phase, self.trajectory = Phase.SEEN, younger.trajectory
         self.seen_at, self.located_at = younger.seen_at, younger.located_at
         self.sized_at, self.overlap = younger.sized_at, younger.overlap
         self.appeared_at = younger.appeared_at
-        self.descriptor.absorb(younger.descriptor)
+        self.descriptor.merge(younger.descriptor)
         self.reliability.note_hit(younger.seen_at, was_in_view=False)
         self._votes += younger._votes
 

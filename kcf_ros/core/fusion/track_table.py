@@ -9,28 +9,30 @@ import numpy as np
 
 from kcf_ros.core.appearance.stripes import Gallery
 from kcf_ros.core.fusion import association
+from kcf_ros.core.fusion.assignment import assign
 from kcf_ros.core.fusion.descriptor import describe
 from kcf_ros.core.fusion.detections import Detection, Observation, Shape
 from kcf_ros.core.fusion.history import StampedFrame
-from kcf_ros.core.fusion.misses import judge_miss
+from kcf_ros.core.fusion.misses import handle_miss
 from kcf_ros.core.fusion.parts import complete, is_part, shape_of
 from kcf_ros.core.fusion.reidentification import reidentify
 from kcf_ros.core.fusion.track import Phase, Track
 from kcf_ros.core.imaging.boxes import Box, covered_shares
 
 _MAX_BYSTANDERS = 200  # Those seen last are remembered.
-_MEMORY = 15.0  # seconds for which an unseen bystander is remembered
-_PRESENT = 2.0  # seconds for which an unseen bystander is taken to be there
-_SURE = 0.0  # log odds from which a detection is a track's
-_SURE_OF_PICK = 1.5  # the same for a pick, for which nobody else will do
-_POSSIBLE = -1.0  # and from which it might be
-_LONGEST_CUT = 3.0  # seconds after which a cut box is the object's new shape
+_MEMORY_SECONDS = 15.0  # An unseen bystander is remembered for this long.
+_PRESENT_SECONDS = 2.0  # It is taken to be still there for this long.
+_MATCH_LOG_ODDS = 0.0  # A detection is a track's above this.
+_PICK_LOG_ODDS = 1.5  # A pick needs more, since following a stranger is the worst error.
+_CONTEST_LOG_ODDS = -1.0  # A pair between this and a match leaves the track contested.
+_MAX_CUT_SECONDS = 3.0  # A box that stays cut for longer is the object's new shape.
+_GROWTH_SECONDS = 3.0  # A track this new may hold only the top of its object.
 
 
 class Outcome(NamedTuple):
-    seen: dict[Track, Observation]  # in the detections' order
-    absorbed: dict[Track, Track]  # tracks that turned out to be older ones, with those
-    doubtful: set[Track]  # new tracks that may be a target which is in view
+    seen: dict[Track, Observation]  # They are in the detections' order.
+    merged: dict[Track, Track]  # It maps new tracks to the older ones that they turned out to be.
+    doubtful: set[Track]  # These new tracks may be a target which is in view.
 
 
 class TrackTable:
@@ -38,15 +40,17 @@ class TrackTable:
         self.tracks: list[Track] = []
 
     def bystanders(self, time: float) -> dict[Track, Box]:
-        """Those that were lately detected and are no targets, and where they should be."""
+        """Return the predicted box of each track that was lately detected and is no target."""
         return {
             track: track.trajectory.at(time).box
             for track in self.tracks
-            if not track.target and track.reliability.hits and time - track.seen_at < _PRESENT
+            if not track.target
+            and track.reliability.hits
+            and time - track.seen_at < _PRESENT_SECONDS
         }
 
     def add_pick(self, stamped: StampedFrame, box: Box) -> Track:
-        """A track for an object that the detector hasn't shown."""
+        """Start a track for an object that the detector hasn't shown."""
         self._forget(stamped.clock)
         (colours,) = describe(stamped, [box])
         track = Track(Observation(Detection(box), box, box, colours), stamped.clock)
@@ -56,42 +60,45 @@ class TrackTable:
     def update(self, stamped: StampedFrame, detections: Sequence[Detection], view: Box) -> Outcome:
         """Take in an answer. `view` is the part of the frame that the detector sees."""
         self._forget(stamped.clock)
-        active = [track for track in self.tracks if track.phase is not Phase.LOST]
-        observations = self._observe(stamped, detections, active, view)
-        owners, claims = self._match(stamped, observations, active)
-        # A guess would be learnt, so a doubtful match starts a new track too. Re-identification
-        # decides when that has more views.
-        for column, observation in enumerate(observations):
-            owners[column] = owners.get(column) or Track.detected(observation, stamped)
-        seen = {owners[column]: each for column, each in enumerate(observations)}
+        seen, contested = self._associate(stamped, detections, view)
         missing = [track for track in self.tracks if track not in seen]
         for track in missing:
             if stamped.clock > track.seen_at:
-                judge_miss(track, stamped, view, seen, is_contested=track in claims)
+                handle_miss(track, stamped, view, seen, is_contested=track in contested)
         # A bystander that one answer shows and the next doesn't was probably never there.
         missing = [each for each in missing if each.target or each.reliability.hits > 1]
-        # A pick that is in view and was never detected is for adoption: it may be a part.
-        away = [each for each in missing if each.reliability.hits or not each.tracked_box(stamped)]
-        absorbed = reidentify([*seen], away, stamped.bounds)
-        for young, old in absorbed.items():
-            old.absorb(young)
-        seen = {absorbed.get(track, track): each for track, each in seen.items()}
+        merged = _merge_returned([*seen], missing, stamped)
+        seen = {merged.get(track, track): each for track, each in seen.items()}
         self.tracks = [*seen, *(track for track in missing if track not in seen)]
         if len(seen) > 1:
             for track in seen:
-                track.company_at = stamped.clock
-        doubtful = {
-            owners[column] for each, column in claims.items() if each.target and each.is_followed
-        }
-        return Outcome(seen, absorbed, doubtful)
+                track.crowded_at = stamped.clock
+        doubtful = {new for old, new in contested.items() if old.target and old.is_followed}
+        return Outcome(seen, merged, doubtful)
+
+    def _associate(
+        self, stamped: StampedFrame, detections: Sequence[Detection], view: Box
+    ) -> tuple[dict[Track, Observation], dict[Track, Track]]:
+        """Give each detection a track. Also map each contested track to the new one in doubt."""
+        active = [track for track in self.tracks if track.phase is not Phase.LOST]
+        observations = self._observe(stamped, detections, active, view)
+        owners, contested = self._match(stamped, observations, active)
+        # A guess would be learnt, so a doubtful match starts a new track too. Re-identification
+        # decides when that has more views.
+        tracks = [
+            owners.get(column) or Track.detected(each, stamped)
+            for column, each in enumerate(observations)
+        ]
+        seen = dict(zip(tracks, observations, strict=True))
+        return seen, {track: tracks[column] for track, column in contested.items()}
 
     def _forget(self, time: float) -> None:
-        """It leaves the targets first, and then the bystanders who were seen last."""
+        """Keep the targets, and after them the bystanders who were seen last."""
         others = [
             track
             for track in self.tracks
             if not track.target and track.reliability.hits
-            if time - track.seen_at < _MEMORY or track.phase is Phase.SEEN
+            if time - track.seen_at < _MEMORY_SECONDS or track.phase is Phase.SEEN
         ]
         others.sort(key=lambda track: -track.seen_at)
         self.tracks = [*(each for each in self.tracks if each.target), *others[:_MAX_BYSTANDERS]]
@@ -108,7 +115,7 @@ class TrackTable:
         time, measured = stamped.clock, [stamped.to_reference(each.box) for each in detections]
         known = [track for track in active if track.reliability.hits]
         expected = [each.tracked_box(stamped) or each.trajectory.at(time).box for each in known]
-        may_grow = [time - track.born_at < _LONGEST_CUT for track in known]
+        may_grow = [time - track.born_at < _GROWTH_SECONDS for track in known]
         completed = complete(measured, expected, may_grow, view, stamped.bounds)
         boxes = [box for box, _ in completed]
         colours = describe(stamped, boxes)
@@ -116,7 +123,11 @@ class TrackTable:
         observations = []
         for index, (box, row) in enumerate(completed):
             shape = shape_of(measured[index], box)
-            if row is not None and view.contains(box) and time - known[row].sized_at > _LONGEST_CUT:
+            if (
+                row is not None
+                and view.contains(box)
+                and time - known[row].sized_at > _MAX_CUT_SECONDS
+            ):
                 shape = Shape.CHANGED
             whole = box if shape is Shape.CUT else measured[index]
             observations.append(
@@ -127,26 +138,38 @@ class TrackTable:
     def _match(
         self, stamped: StampedFrame, observations: Sequence[Observation], active: Sequence[Track]
     ) -> tuple[dict[int, Track], dict[Track, int]]:
-        """Give observations to their tracks. Returns the sure pairs, and the doubtful ones."""
+        """Give observations to their tracks, and return the sure pairs and the doubtful ones."""
         owners: dict[int, Track] = {}
-        claims: dict[Track, int] = {}
+        contested: dict[Track, int] = {}
         if not observations or not active:
-            return owners, claims
-        # The lost can't match, but they are rivals in looks.
+            return owners, contested
+        # Lost tracks can't match, but they compete by appearance.
         lost = [track for track in self.tracks if track.phase is Phase.LOST]
         means = [track.descriptor.mean for track in (*active, *lost)]
-        likeness = Gallery(means).compare([each.colours for each in observations])
-        odds = association.match_odds(active, association.Answer(stamped, observations, likeness))
+        similarity = Gallery(means).compare([each.colours for each in observations])
+        odds = association.match_odds(active, association.Answer(stamped, observations, similarity))
         _rule_out_wholes(odds, active, observations)
-        for row, column in association.assign(odds, _POSSIBLE).items():
+        for row, column in assign(odds, _CONTEST_LOG_ODDS).items():
             track = active[row]
             is_guarded = track.is_picked and track.reliability.is_known
-            if odds[row, column] > (_SURE_OF_PICK if is_guarded else _SURE):
+            if odds[row, column] > (_PICK_LOG_ODDS if is_guarded else _MATCH_LOG_ODDS):
                 owners[column] = track
-                track.see(observations[column], stamped, float(likeness[row, column]))
+                track.see(observations[column], stamped, float(similarity[row, column]))
             else:
-                claims[track] = column
-        return owners, claims
+                contested[track] = column
+        return owners, contested
+
+
+def _merge_returned(
+    seen: Sequence[Track], missing: Sequence[Track], stamped: StampedFrame
+) -> dict[Track, Track]:
+    """Merge each re-identified track into its older one, and return those pairs."""
+    # A pick that is in view and was never detected is left for adoption, as it may be a part.
+    away = [each for each in missing if each.reliability.hits or not each.tracked_box(stamped)]
+    merged = reidentify(seen, away, stamped.bounds)
+    for young, old in merged.items():
+        old.merge(young)
+    return merged
 
 
 def _rule_out_wholes(

@@ -13,15 +13,15 @@ from kcf_ros.core.result import Result, State
 from kcf_ros.core.settings.tracker import TrackerConfig
 from kcf_ros.core.tracker import Tracker
 
-UNIT = Box(0.0, 0.0, 1.0, 1.0)  # a box in terms of itself
-_DRIFT = ProcessNoise(velocity=0.0, place=0.1, size=0.16)  # of a tracker's box off its object
-_CERTAIN = 0.9  # confidence from which a tracker may overrule a change of colours
-_HINDSIGHT = 0.15  # seconds that a tracker may take to notice that its target has gone
-_EASING = 0.05  # seconds over which a correction reaches the output
+UNIT = Box(0.0, 0.0, 1.0, 1.0)  # This is any box in terms of itself.
+_DRIFT = ProcessNoise(velocity=0.0, position=0.1, size=0.16)  # A box drifts off its object so.
+_CERTAIN_CONFIDENCE = 0.9  # A tracker that stays this confident overrules a change of colours.
+_REACTION_SECONDS = 0.15  # A tracker may take this long to notice that its target has gone.
+_EASING_SECONDS = 0.05  # A correction reaches the output with this time constant.
 
 
 def relative(box: Box, base: Box) -> Box:
-    """A box in terms of another, so that it holds at any place and size."""
+    """Return a box in terms of another, so that it holds at any place and size."""
     return box.moved(-base.x, -base.y).zoomed(1 / base.width, 1 / base.height)
 
 
@@ -35,12 +35,12 @@ class Tracklet:
     def __init__(self, config: TrackerConfig, stamped: StampedFrame, box: Box, whole: Box) -> None:
         self.tracker = Tracker(config)
         self.result = self.tracker.init(stamped.frame, stamped.to_pixels(box), stamped.tick)
-        self.first = self.number = stamped.number  # of the first frame that it saw, and the last
-        self._clock = stamped.clock  # of the last
-        self._doubted_at = stamped.clock  # when it was last less than certain
+        self.first = self.number = stamped.number  # They number its first and last frames.
+        self._clock = stamped.clock  # This is the time of the last.
+        self._doubted_at = stamped.clock  # It was last less than certain at this time.
         start = stamped.to_reference(self.result.box)
-        self._boxes = {stamped.number: (stamped.clock, start)}  # where it was sure, by frame
-        # The whole object in terms of the tracker's box, and the same as it is being shown.
+        self._boxes = {stamped.number: (stamped.clock, start)}  # It keeps sure boxes, by frame.
+        # The offset is the whole object in terms of the tracker's box, and `shown` eases to it.
         self._offset = Kalman.starting(relative(whole, start), stamped.clock, DETECTION_NOISE, 0.0)
         self.shown = self.offset
 
@@ -53,16 +53,16 @@ class Tracklet:
         self._offset = self._offset._replace(box=box)
 
     def own_box(self, stamped: StampedFrame) -> Box | None:
-        """The tracker's on a frame, if it was sure."""
+        """Return the tracker's own box on a frame, if it was sure."""
         return self._boxes[stamped.number][1] if stamped.number in self._boxes else None
 
     def whole_box(self, stamped: StampedFrame) -> Box | None:
-        """The same as corrected."""
+        """Return that box as the detections have corrected it."""
         return (own := self.own_box(stamped)) and absolute(self.offset, own)
 
     def is_certain_since(self, stamped: StampedFrame) -> bool:
-        """Whether it has been certain from a frame on, and for long enough to notice a change."""
-        return self._doubted_at < stamped.clock <= self._clock - _HINDSIGHT
+        """Tell whether it has been certain from a frame on, for long enough to notice a change."""
+        return self._doubted_at < stamped.clock <= self._clock - _REACTION_SECONDS
 
     def step(self, stamped: StampedFrame, history: History) -> None:
         """Go on to a later frame, which need not be the next."""
@@ -76,7 +76,7 @@ class Tracklet:
                     self._boxes[number] = time, _between(last[1], box, share)
             self._boxes[stamped.number] = stamped.clock, box
         self.number, self._clock = stamped.number, stamped.clock
-        if self.result.confidence < _CERTAIN:
+        if self.result.confidence < _CERTAIN_CONFIDENCE:
             self._doubted_at = stamped.clock
         while self._boxes and (first := next(iter(self._boxes))) < history.oldest.number:
             del self._boxes[first]
@@ -99,10 +99,10 @@ class Tracklet:
                 trajectory.add_tracked(absolute(self.offset, box), time)
 
     def eased_result(self, period: float) -> Result:
-        """With the whole object's box. Each call moves that one frame further to its correction."""
+        """Return the result for the whole object. Each call eases the box on by one frame."""
         if self.shown == self.offset == UNIT:
             return self.result
-        self.shown = _between(self.shown, self.offset, -math.expm1(-period / _EASING))
+        self.shown = _between(self.shown, self.offset, -math.expm1(-period / _EASING_SECONDS))
         return dataclasses.replace(self.result, box=absolute(self.shown, self.result.box))
 
 

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.kalman import Kalman, MeasurementNoise, ProcessNoise
 
-DETECTION_NOISE = MeasurementNoise(place=0.06, size=0.07)
-CUT_DETECTION_NOISE = MeasurementNoise(place=0.12, size=math.inf)
-_TRACKER_NOISE = MeasurementNoise(place=0.05, size=0.1)
-_PROCESS_NOISE = ProcessNoise(velocity=0.6, place=0.08, size=0.15)
-_FIRST_SPEED = 1.2  # box sides a second that a new object may have
-_MANOEUVRE = 3.0  # standard deviations from which a tracker's box shows a change of velocity
-_COASTING = 3.0  # the most seconds' worth of its velocity by which an unseen object moves on
+DETECTION_NOISE = MeasurementNoise(position=0.06, size=0.07)
+CUT_DETECTION_NOISE = MeasurementNoise(position=0.12, size=math.inf)
+_TRACKER_NOISE = MeasurementNoise(position=0.05, size=0.1)
+_PROCESS_NOISE = ProcessNoise(velocity=0.6, position=0.08, size=0.15)
+_FIRST_SPEED = 1.2  # A new object may move about so many box sides a second.
+_MANOEUVRE_STDS = 3.0  # A larger innovation from the tracker shows a change of velocity.
+_COASTING_SECONDS = 3.0  # An unseen object's velocity fades with this time constant.
 
 _time_of = attrgetter("estimate.time")
 
@@ -24,7 +24,7 @@ _time_of = attrgetter("estimate.time")
 class _Entry(NamedTuple):
     box: Box
     noise: MeasurementNoise
-    estimate: Kalman  # after this measurement
+    estimate: Kalman  # It includes this measurement.
 
     @property
     def is_tracked(self) -> bool:
@@ -35,7 +35,8 @@ class Trajectory:
     """A late detection goes in at its own time, and the filter runs again from there."""
 
     def __init__(self, box: Box, time: float) -> None:
-        self.detected = Kalman.starting(box, time, DETECTION_NOISE, _FIRST_SPEED)  # at the last one
+        # This is the estimate at the latest detection.
+        self.detected = Kalman.starting(box, time, DETECTION_NOISE, _FIRST_SPEED)
         self._entries = [_Entry(box, DETECTION_NOISE, self.detected)]
 
     @property
@@ -43,7 +44,7 @@ class Trajectory:
         return self._entries[-1].estimate
 
     def at(self, time: float) -> Kalman:
-        """By all that was measured up to a time."""
+        """Return the estimate from all that was measured up to a time."""
         index = bisect.bisect_right(self._entries, time, key=_time_of)
         return extrapolated(self._entries[max(index - 1, 0)].estimate, time)
 
@@ -74,21 +75,21 @@ class Trajectory:
     def _append(self, box: Box, time: float, noise: MeasurementNoise) -> None:
         prior = self.latest.predicted(time, _PROCESS_NOISE)
         if noise is _TRACKER_NOISE:
-            surprise = box.distance(prior.box) / innovation_spread(prior, noise)
-            if surprise > _MANOEUVRE:
-                agile = _PROCESS_NOISE._replace(velocity=_PROCESS_NOISE.velocity * surprise**2)
+            innovation = box.distance(prior.box) / innovation_std(prior, noise)
+            if innovation > _MANOEUVRE_STDS:
+                agile = _PROCESS_NOISE._replace(velocity=_PROCESS_NOISE.velocity * innovation**2)
                 prior = self.latest.predicted(time, agile)
         self._entries.append(_Entry(box, noise, prior.updated(box, noise)))
 
 
 def extrapolated(estimate: Kalman, time: float) -> Kalman:
-    """As the filter predicts, but an old velocity says ever less about the place."""
+    """Predict as the filter does, but let an old velocity say ever less about the position."""
     seconds = max(time - estimate.time, 0.0)
-    excess = seconds + _COASTING * math.expm1(-seconds / _COASTING)
+    excess = seconds + _COASTING_SECONDS * math.expm1(-seconds / _COASTING_SECONDS)
     across, down = estimate.velocity
     return estimate.predicted(time, _PROCESS_NOISE).moved(-across * excess, -down * excess)
 
 
-def innovation_spread(estimate: Kalman, noise: MeasurementNoise = DETECTION_NOISE) -> float:
-    """The standard deviation of a measured centre about the estimate's, in pixels."""
-    return estimate.box.side * math.sqrt(estimate.place_variance + noise.place**2)
+def innovation_std(estimate: Kalman, noise: MeasurementNoise = DETECTION_NOISE) -> float:
+    """Return the standard deviation of a measured centre about the estimate's, in pixels."""
+    return estimate.box.side * math.sqrt(estimate.position_variance + noise.position**2)

@@ -138,7 +138,7 @@ def test_a_box_that_stays_cut_is_the_new_shape():
 
 @pytest.mark.parametrize(("every", "delay"), [(1, 1), (1, 6), (10, 6)])
 @pytest.mark.parametrize(("own", "stranger"), [("face", "cup"), ("cup", "cat"), ("cat", "sky")])
-def test_place_alone_does_not_beat_a_plain_unlikeness(own, stranger, every, delay):
+def test_place_alone_does_not_beat_a_plain_dissimilarity(own, stranger, every, delay):
     images = [scene(HOME, kinds=[own])] * 30 + [scene(HOME, kinds=[stranger])[::-1, ::-1]] * 40
     after = Box(320 - 148, 240 - 136, 48, 56)
     images[30:] = [np.roll(images[30], (int(HOME.y - after.y), int(HOME.x - after.x)), (0, 1))] * 40

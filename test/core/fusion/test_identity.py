@@ -212,7 +212,7 @@ def test_a_pick_does_not_take_a_detection_that_is_more_like_someone_who_was_lost
 
     mislead(90, HOME)
     set_odds(MATCH=3)
-    weights.MATCH["likeness_under_tracks"] = 3.0
+    weights.MATCH["similarity_under_tracks"] = 3.0
     boxes = [[HOME, OTHER]] * 20 + [[HOME]] * 90
     images = [darkened(scene(HOME, OTHER), OTHER)] * 20 + [scene(HOME)] * 70
     images += [darkened(scene(HOME), HOME)] * 20
