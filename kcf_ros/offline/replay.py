@@ -6,20 +6,17 @@ import contextlib
 import csv
 import itertools
 import sys
-import traceback
 from argparse import Namespace
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 from tqdm import tqdm
 
 from kcf_ros.core.clock import NOMINAL_RATE
 from kcf_ros.core.fusion.events import Event
-from kcf_ros.core.geometry.locator import Fix
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.drawing import draw_answer
-from kcf_ros.footage.bag import Bag, Record, Topic, open_bag
+from kcf_ros.footage.bag import Bag, Topic, open_bag
 from kcf_ros.footage.kinds import PLOT, of_lines
 from kcf_ros.footage.labels import parse_box
 from kcf_ros.footage.output import (
@@ -30,97 +27,21 @@ from kcf_ros.footage.output import (
     video_file,
 )
 from kcf_ros.messages.events import event_line
-from kcf_ros.messages.input_warnings import input_warnings
-from kcf_ros.messages.pipeline import Answer, Pipeline
+from kcf_ros.messages.pipeline import Answer
 from kcf_ros.messages.stamps import seconds
-from kcf_ros.messages.watchdog import Watchdog
+from kcf_ros.offline.console import note, say
 from kcf_ros.offline.lookahead import decode_ahead
+from kcf_ros.offline.player import Player
 from kcf_ros.offline.table import COLUMNS, TABLE, FrameQueue, FrameRecord
 from kcf_ros.offline.timeline import Timeline
 from kcf_ros.offline.topics import INPUTS, ResetLog, choose_topics
 from kcf_ros.parameters import Parameters
-from kcf_ros.text import printable, without_values
 
 _EVENTS = of_lines("a list of events", r"target .* at stamp -?[\d.]+: .*")
 _RATE_FRAMES = 100  # The video's rate is taken from so many frames.
 _VIDEO_RATES = (1.0, 120.0)  # the lowest and the highest, in frames a second
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-_SHOWN = 3  # So many warnings of each kind are shown.
 _STAMP_ROUNDING = 5e-4  # seconds; event lines and the video show milliseconds
-
-
-class Player:
-    """It feeds records to a `Pipeline`. The recorder's clock stands in for the node's."""
-
-    def __init__(
-        self,
-        parameters: Parameters,
-        methods: dict[Topic, str],
-        resets: ResetLog,
-        on_event: Callable[[float, Event], None],
-        on_late_fix: Callable[[Fix], None],
-    ) -> None:
-        self._methods, self._resets, self._camera = methods, resets, next(iter(methods))
-        self._time = 0.0
-        self._watchdog = Watchdog(lambda: self._time)
-        self._complaints: Counter[str] = Counter()
-        self._input_faults: set[str] = set()  # These kinds of warning held on the last frame.
-        self.pipeline = Pipeline(
-            parameters,
-            warn=self._warn,
-            on_fault=self._note_fault,
-            on_event=lambda event: on_event(self._time, event),
-            on_late_fix=on_late_fix,
-        )
-
-    def feed(self, record: Record) -> Answer | None:
-        """Return the answer, if the record was a readable frame."""
-        topic, self._time, message = record
-        pipeline, method = self.pipeline, self._methods[topic]
-        if self._watchdog.is_stalled(pipeline.parameters.node.stall_timeout):
-            pipeline.interrupt()
-        if method == "reset":
-            if self._resets.is_reset(record):
-                pipeline.reset()
-            return None
-        with pipeline.reading(topic.name):
-            if method == "image":
-                answer = pipeline.image(message)
-                self._watchdog.feed()
-                self._check_inputs()
-                return answer
-            if method == "camera_info":
-                pipeline.camera_info(message, self._camera.name)
-            else:
-                getattr(pipeline, method)(message)
-        return None
-
-    def sum_up(self) -> None:
-        if left_out := sum(max(count - _SHOWN, 0) for count in self._complaints.values()):
-            _say(f"warning: {left_out} more like those above")
-
-    def _check_inputs(self) -> None:
-        """Give the warnings of the node's diagnostics, each as it begins to hold."""
-        warnings = {without_values(text): text for text in input_warnings(self.pipeline)}
-        for kind, text in warnings.items():
-            if kind not in self._input_faults:
-                self._warn(text)
-        self._input_faults = set(warnings)
-
-    def _warn(self, text: str) -> None:
-        kind = without_values(text)
-        self._complaints[kind] += 1
-        if self._complaints[kind] <= _SHOWN:
-            _say(f"warning: {self._time:.2f} s into the bag, {text}")
-
-    def _note_fault(self, part: str, error: Exception) -> None:
-        """Report an unexpected error and go on, as the node does."""
-        if isinstance(error, OSError):  # One of the replay's own outputs has failed.
-            raise error
-        if not self._complaints[part]:
-            traceback.print_exception(error)
-        self._complaints[part] = 1
-        self._warn(f"unexpected error in {part}: {type(error).__name__}")
 
 
 def replay(arguments: Namespace, parameters: Parameters) -> None:
@@ -135,7 +56,7 @@ def replay(arguments: Namespace, parameters: Parameters) -> None:
         if arguments.plot:
             check_replaceable(arguments.plot, PLOT)
         asked = {option: getattr(arguments, option.replace("-", "_")) for option in INPUTS}
-        methods = choose_topics(bag, asked, _note)
+        methods = choose_topics(bag, asked, note)
         camera, timeline = next(iter(methods)), Timeline(bag.duration, parameters.tracker.loss)
         # The video is closed last, so that its failure doesn't cost the rest.
         record = arguments.video and stack.enter_context(
@@ -158,11 +79,11 @@ def replay(arguments: Namespace, parameters: Parameters) -> None:
             if events:
                 print(event_line(event), file=events)
             else:
-                _say(event_line(event))
+                say(event_line(event))
 
-        _note(", ".join(f"{method} {topic.name}" for topic, method in methods.items()))
+        note(", ".join(f"{method} {topic.name}" for topic, method in methods.items()))
         queue = FrameQueue(write_frame, has_depth="depth" in methods.values())
-        resets = ResetLog(arguments.node, bag.start, _note)
+        resets = ResetLog(arguments.node, bag.start, note)
         player = Player(parameters, methods, resets, note_event, queue.add_late_fix)
         pipeline, tracker = player.pipeline, player.pipeline.tracker
         writer.writerow(COLUMNS)
@@ -183,9 +104,9 @@ def replay(arguments: Namespace, parameters: Parameters) -> None:
         player.sum_up()
         _check_end(bag, camera, frames, box)
         if not tracked:
-            _note(f"no frame had a target; {_why_no_target(arguments, methods, parameters)}")
+            note(f"no frame had a target; {_why_no_target(arguments, methods, parameters)}")
         elif pipeline.missing_calibration:
-            _note(f"no angles or positions: {pipeline.missing_calibration} in --params")
+            note(f"no angles or positions: {pipeline.missing_calibration} in --params")
         output.flush()
         tables.close()
         if arguments.plot:
@@ -244,11 +165,3 @@ def _check_end(bag: Bag, camera: Topic, frames: int, unpicked: Box | None) -> No
         raise ValueError(
             f"no frame is late enough for --box; the bag lasts {bag.duration:.2f} s{damage}"
         )
-
-
-def _note(text: str) -> None:
-    _say(f"note: {text}")
-
-
-def _say(text: str) -> None:
-    tqdm.write(printable(text), sys.stderr)
