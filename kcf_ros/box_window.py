@@ -24,7 +24,7 @@ _START_SIZE = 960, 540  # of the picture, in screen pixels
 _CLICK_SLACK = 4  # screen pixels by which the pointer may move during a click
 _ZOOM_STEP = math.sqrt(2)
 _MAX_ZOOM = 32.0  # screen pixels for each pixel of the frame
-_BLOCKY_ZOOM = 3.0  # from which the frame's pixels are shown as squares
+_BLOCKY_ZOOM = 3.0  # From this zoom on, the frame's pixels are shown as squares.
 _HELP = "Wheel or + -: zoom.  Right drag: pan.  0: fit.  Esc: cancel a drag.  Q: quit."
 
 
@@ -33,7 +33,7 @@ class NoWindowError(ValueError):
 
 
 class Mark(NamedTuple):
-    """A labelled box over the picture, in the frame's pixels."""
+    """A mark is a labelled box over the picture, in the frame's pixels."""
 
     box: Box
     label: str
@@ -42,7 +42,7 @@ class Mark(NamedTuple):
 
 
 class Viewport:
-    """Which part of a frame the window shows. It starts with all of it."""
+    """It says which part of a frame the window shows. It starts with all of it."""
 
     def __init__(self, frame_size: tuple[int, int], window_size: tuple[int, int]) -> None:
         self.sizes = frame_size, window_size
@@ -73,7 +73,7 @@ class Viewport:
         self._corner = edge(0), edge(1)
 
     def visible(self) -> Box:
-        """The whole pixels of the frame that can be seen."""
+        """Return the whole pixels of the frame that can be seen."""
         left, top = map(math.floor, self._corner)
         right, bottom = map(math.ceil, self.to_frame(*self.sizes[1]))
         return Box(left, top, right - left, bottom - top).intersection(Box(0, 0, *self.sizes[0]))
@@ -222,7 +222,7 @@ class BoxWindow:
         self._canvas.delete("drag")
 
     def _dragged(self) -> Box:
-        """The box so far, on the edges of the frame's pixels. It may have no area."""
+        """Return the box so far, on the edges of the frame's pixels. It may have no area."""
         assert self._frame and self._drag_start
         corners = self._drag_start, self._viewport.to_frame(*self._pointer)
         (left, right), (top, bottom) = (

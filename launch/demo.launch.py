@@ -37,4 +37,4 @@ def generate_launch_description() -> LaunchDescription:
         IncludeLaunchDescription(PythonLaunchDescriptionSource(str(tracker))),
         camera,
     ]
-    return LaunchDescription([GroupAction(actions)])  # the group keeps our defaults in
+    return LaunchDescription([GroupAction(actions)])  # The group keeps our defaults in.

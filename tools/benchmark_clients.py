@@ -37,7 +37,7 @@ CLIP = 20  # frames, played back and forth
 
 
 def serve_picker() -> None:
-    """The picker, which also prints when it shows a new picture."""
+    """Run the picker, and print when it shows a new picture."""
     shown = [None]
 
     def note(picker: Picker) -> bool:

@@ -40,7 +40,7 @@ CLIP = 60  # frames with the target in plain view, played back and forth
 
 
 def serve(role: str) -> None:
-    """One of the other processes: `echo`, a wrapper, or a `viewer` of both debug images."""
+    """Run one of the other processes: `echo`, a wrapper, or a `viewer` of both debug images."""
     rclpy.init()
     node = rclpy.create_node("viewer" if role == "viewer" else "kcf_tracker")
     peer, picks, started = Peer(REFERENCE, admits_loss=False), [], []
@@ -72,7 +72,7 @@ def back_and_forth(items: list[Any], count: int) -> list[Any]:
 
 
 def tracker_time(images: list[np.ndarray], box: Box, count: int, pause: float) -> np.ndarray:
-    """The median and mean of `Tracker.update`. In a pause between frames, the caches go cold."""
+    """Return `Tracker.update`'s median and mean time. The caches go cold in a `pause`."""
     tracker, times = Tracker(), []
     tracker.init(images[0], box)
     for image in back_and_forth(images, count):
@@ -85,7 +85,7 @@ def tracker_time(images: list[np.ndarray], box: Box, count: int, pause: float) -
 
 
 def measure(role: str, messages: list[Image], box: Box, count: int) -> tuple[float, str]:
-    """The median latency, and the table's cells."""
+    """Return the median latency, and the table's cells."""
     with Rig() as rig:
         is_ours = role.startswith("node")
         rig.launch(program=NODE if is_ours else [sys.executable, __file__, "--serve", role])

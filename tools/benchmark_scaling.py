@@ -25,7 +25,7 @@ PHOTOGRAPH = cv2.cvtColor(data.astronaut(), cv2.COLOR_RGB2BGR)
 
 
 def swaying(width: int, height: int, side: int) -> list[tuple[np.ndarray, Box]]:
-    """A frame tiled with a photograph whose face has this side, moving by 5% of it a frame."""
+    """Tile frames with a photograph whose face has this side, and moves by 5% of it a frame."""
     zoom = side / 128
     tile = cv2.resize(PHOTOGRAPH, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     frames = []
@@ -38,7 +38,7 @@ def swaying(width: int, height: int, side: int) -> list[tuple[np.ndarray, Box]]:
 
 
 def milliseconds(call: Callable[..., object], *arguments: object) -> float:
-    """Of the processor's time, so that other programs count little."""
+    """Measure the processor's time, so that other programs count little."""
     started = time.process_time()
     call(*arguments)
     return (time.process_time() - started) * 1e3
@@ -69,7 +69,7 @@ def one_target(preset: str, frames: list[tuple[np.ndarray, Box]]) -> str:
 
 
 def many_targets(count: int, detections: int, *, is_steady: bool = True) -> str:
-    """The mean frame, and the worst call of each kind from the first frame on.
+    """Time the mean frame, and the worst call of each kind from the first frame on.
 
     The detector answers on every tenth frame, six frames late. Unless it is steady, the boxes
     that aren't the targets' are at new places in each answer. A click comes every two seconds.
@@ -105,7 +105,7 @@ def many_targets(count: int, detections: int, *, is_steady: bool = True) -> str:
 
 
 def among_bystanders(count: int) -> float:
-    """Mean milliseconds for a picked target, with a 3 Hz detector that sees it and so many more."""
+    """Time a picked target's mean frame, with a 3 Hz detector that sees it and so many more."""
     frames = swaying(640, 480, 40)
     # The photograph repeats every 160 px, so that each bystander is the target's double.
     places = [(0, 0), *((x * 160, y * 160) for y in (0, -1, 1) for x in (-1, 1, 0) if x or y)]

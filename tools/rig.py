@@ -153,7 +153,7 @@ class Rig:
         self.node.destroy_client(client)
 
     def listen(self, topic: str, kind: type, qos: Any = 200) -> list[Any]:
-        """A list that grows by the topic's messages."""
+        """Return a list that grows by the topic's messages."""
         messages: list[Any] = []
         subscription = self.node.create_subscription(kind, _name(topic), messages.append, qos)
         self.wait(lambda: self.node.count_publishers(subscription.topic_name), f"{topic} to appear")

@@ -45,7 +45,7 @@ def follows(answer: Detection2DArray, box: Box = BOX) -> bool:
 
 
 def soak(is_short: bool) -> str:
-    """Every 100 frames: a restart on another size, a loss, and a change of parameters."""
+    """Every 100 frames bring a restart on another size, a loss, and a change of parameters."""
     count, chance = 6000 if is_short else 200_000, random.Random(0)
     messages = [to_message(image, header_at(0)) for image in itertools.islice(SCENE.frames(), 70)]
     messages += [to_message(np.flip(FIRST[:, 160:], 0).repeat(2, 1), header_at(0))] * 30
@@ -69,7 +69,7 @@ def soak(is_short: bool) -> str:
 
 
 def flood(is_short: bool) -> str:
-    """A tracker made slow on purpose, under a camera at least ten times as fast."""
+    """The tracker is made slow, and its camera is at least ten times as fast."""
     duration, latencies, calls = 3 if is_short else 20, [], []
     with Rig() as rig:
         tracking(rig, {"preset": "bacf", "scale.count": 33})
@@ -103,7 +103,7 @@ def flood(is_short: bool) -> str:
 
 
 def serve(role: str) -> None:
-    """A `camera`, `detector` or reliable `viewer` in a process that can be killed or frozen."""
+    """Run a `camera`, `detector` or reliable `viewer` in a process that can be killed or frozen."""
     rclpy.init()
     node = rclpy.create_node(role)
     if role == "viewer":
@@ -236,7 +236,7 @@ def four_cameras(is_short: bool) -> str:
 
 
 def two_hosts(is_short: bool) -> str:
-    """Two network namespaces, joined only to each other."""
+    """The hosts are two network namespaces, which are joined only to each other."""
     if os.geteuid() or not (shutil.which("ip") and shutil.which("nft")):
         return "SKIPPED: needs root, iproute2 and nftables"
     camera, tracker = (f"kcf-{name}-{os.getpid()}" for name in ("camera", "tracker"))
@@ -278,7 +278,7 @@ def shell(command: str) -> None:
 
 
 def across(hosts: list[str], is_short: bool) -> str:
-    """The camera's side of `two_hosts`."""
+    """Run the camera's side of `two_hosts`."""
 
     def play(duration: float) -> float:
         rig.answers.clear()

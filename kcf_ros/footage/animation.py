@@ -24,7 +24,7 @@ Append = Callable[[np.ndarray], None]
 
 
 def recording(path: Path, rate: float) -> AbstractContextManager[Append]:
-    """A function that appends a BGR frame to a video or, for a .webp, to an animation."""
+    """Give a function that appends a BGR frame to a video or, for a .webp, to an animation."""
     return (_animation_file if path.suffix.lower() == ".webp" else video_file)(path, rate)
 
 

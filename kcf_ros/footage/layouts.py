@@ -21,12 +21,12 @@ from kcf_ros.footage.labels import (
 )
 from kcf_ros.footage.video import VIDEO_SUFFIXES
 
-# The value that means hidden, in LaSOT's files and in GOT-10k's.
+# These values mean hidden, in LaSOT's files and in GOT-10k's.
 _HIDDEN = {"full_occlusion.txt": 1, "out_of_view.txt": 1, "absence.label": 1, "cover.label": 0}
 _VOT_FILES = ("sequence", "camera_motion.tag", "camera_motion.label")
 _VOT_CHANNELS = ("color", "ir", "depth")  # The first that a sequence has is tracked.
 _FRAME_FOLDERS = ("img", "color")
-# The first and last labelled frame, from 1.
+# These are the first and the last labelled frame, counted from 1.
 _OTB_PARTS = {
     "David": (300, 770),
     "Diving": (1, 215),

@@ -21,6 +21,7 @@ from kcf_ros.footage.staging import paste
 LENGTH = 450
 _CROSSING = 300  # frames in which the face crosses the picture; then it nearly rests
 _WIDTH, _HEIGHT = 640, 480
+_MIN_FACE_SCORE = 0.8  # The detector needs this correlation with the photograph.
 _WALL = Box(330, 0, 135, _HEIGHT)
 
 
@@ -64,7 +65,7 @@ def _render(width: int, height: int) -> Iterator[np.ndarray]:
 
 
 def find_face(image: np.ndarray) -> list[Detection]:
-    """A crude detector for this scene: it matches the photograph at several sizes."""
+    """Detect this scene's face crudely, by matching its photograph at several sizes."""
     zoom = 160 / image.shape[1]
     small = cv2.resize(image, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
     found = []
@@ -76,7 +77,7 @@ def find_face(image: np.ndarray) -> list[Detection]:
         box = Box(x, y, width, len(template)).zoomed(1 / zoom, 1 / zoom)
         found.append(Detection(box, score, "face"))
     best = max(found, key=lambda detection: detection.score)
-    return [best] if best.score > 0.8 else []
+    return [best] if best.score > _MIN_FACE_SCORE else []
 
 
 @cache

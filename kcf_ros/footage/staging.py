@@ -28,7 +28,7 @@ class Shot(NamedTuple):
 
 
 class Clip(NamedTuple):
-    """Labelled BGR frames, played to and fro for as long as needed."""
+    """A clip holds labelled BGR frames, which are played to and fro for as long as needed."""
 
     images: Frames[np.ndarray]
     labels: np.ndarray
@@ -36,7 +36,7 @@ class Clip(NamedTuple):
 
     @classmethod
     def of(cls, sequence: Sequence, limit: int | None = None) -> Clip:
-        """The frames from the first label on, until the target is absent."""
+        """Take the frames from the first label on, until the target is absent."""
         assert sequence.labels is not None
         start = sequence.first_label()[0]
         labels = sequence.labels[start:limit][:_CLIP_FRAMES]
@@ -52,7 +52,7 @@ class Clip(NamedTuple):
 
 
 def still(clip: Clip, rate: float, seconds: float = 60, noise: float = 3) -> Iterator[Shot]:
-    """The first frame with sensor noise, in grey levels."""
+    """The first frame repeats, with so many grey levels of sensor noise."""
     image, label = clip.at(0)
     random = np.random.default_rng(0)
     # Drawing each frame's noise afresh would take far longer than tracking it.
@@ -103,7 +103,7 @@ def jerks(clip: Clip, swing: float, rate: float, count: int = 4) -> Iterator[Sho
     """Once a second the view swings by a quarter of its width, to and fro."""
     times = (_BEFORE + np.arange(count)[:, None] + (0, swing)).ravel()
     height, width = clip.images[0].shape[:2]
-    # Towards the side on which the target has more room.
+    # It turns towards the side on which the target has more room.
     side = 1 if np.mean(clip.labels[:, 0] + clip.labels[:, 2] / 2) < width / 2 else -1
     shifts = np.resize([0, 1, 1, 0], len(times)) * side * width / 4
     for stamp in _stamps(times[-1] + _AFTER, rate):
@@ -144,7 +144,7 @@ def _blur(image: np.ndarray, pixels: float) -> np.ndarray:
 
 
 def paste(image: np.ndarray, place: Box, source: np.ndarray, part: Box) -> np.ndarray:
-    """A copy of the image with a part of the source stretched over a place."""
+    """Return a copy of the image with a part of the source stretched over a place."""
     x, y, width, height = map(round, place)
     left, top, columns, rows = map(
         int, Box(x, y, width, height).intersection(Box(0, 0, *image.shape[1::-1]))

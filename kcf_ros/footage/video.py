@@ -15,7 +15,7 @@ VIDEO_SUFFIXES = {".mp4", ".avi", ".mkv", ".mov", ".webm", ".mpg", ".m4v"}
 _TURNS = {90: cv2.ROTATE_90_CLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_COUNTERCLOCKWISE}
 # OpenCV 4.6 alone reads a rotation tag anticlockwise.
 _TAG_SIGN = -1 if cv2.__version__.startswith("4.6.") else 1
-_MAX_RETRIES = 1000
+_MAX_RETRIES = 1000  # So many reads past a failure look for a frame that follows it.
 
 
 def opencv_name(path: Path) -> str:

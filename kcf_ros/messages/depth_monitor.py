@@ -9,8 +9,8 @@ from typing import Any
 from kcf_ros.core.fusion.history import History
 from kcf_ros.core.geometry.sensor import Sensor
 from kcf_ros.core.imaging.boxes import Box
+from kcf_ros.messages.hit_rate import HitRate
 from kcf_ros.messages.repeats import Repeats
-from kcf_ros.messages.share import Share
 from kcf_ros.messages.stamps import seconds
 from kcf_ros.messages.watchdog import PATIENCE_PERIODS, Watchdog
 
@@ -25,7 +25,7 @@ class DepthMonitor:
     def __init__(self, history: History) -> None:
         self._history = history
         self.sensor: Sensor | None = None  # It is None until an image has come.
-        self.paired = Share()  # It counts the frames that met their depth image.
+        self.paired = HitRate()  # It counts the frames that met their depth image.
         self.is_frozen = False  # The target has moved, and the image hasn't changed.
         self._repeats = Repeats()
         self._arrivals = Watchdog(lambda: history.clock)
@@ -34,14 +34,14 @@ class DepthMonitor:
         self._box: Box | None = None  # The target had this box when the image last changed.
 
     def admit(self, message: Any, sensor: Sensor) -> bool:
-        """Take note of an image. False if it is the one before, again."""
+        """Take note of an image, and tell whether it is a new one."""
         self._repeats.add(message)
         if self._repeats.same_message:
             return False
         if not self._repeats.same_pixels:
             self._box, self.is_frozen = None, False
         if self.has_stopped:  # An outage says nothing of the stream that now resumes.
-            self.paired = Share()
+            self.paired = HitRate()
         self.sensor = sensor
         self._arrivals.feed()
         self._stamps.append(seconds(message.header))
@@ -80,6 +80,6 @@ class DepthMonitor:
         if not gaps or not self.paired.is_full:
             return False
         period = gaps[len(gaps) // 10]
-        # One less, as a window may just miss an image at either end.
-        possible = min(self.paired.frames, Share.SECONDS / period) - 1
+        # One is taken off, as a window may just miss an image at either end.
+        possible = min(self.paired.frames, HitRate.SECONDS / period) - 1
         return self.paired.hits < _LOSSY_SHARE * possible

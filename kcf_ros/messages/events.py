@@ -1,4 +1,4 @@
-"""A turn in a target's life, as a line of text."""
+"""A change of a target's state, as a line of text."""
 
 from __future__ import annotations
 

@@ -26,12 +26,12 @@ _BAYER = {
     "gbrg": cv2.COLOR_BayerGR2BGR,
     "grbg": cv2.COLOR_BayerGB2BGR,
 }
-_SPARSE_STEP = 3  # from so many frame pixels per patch pixel, demosaicing adds no detail
-# Where Y lies in each pixel, and U and V in each pair of pixels.
+_SPARSE_STEP = 3  # Demosaicing adds no detail from so many frame pixels per patch pixel on.
+# The numbers say where Y lies in each pixel, and U and V in each pair of pixels.
 _PACKED = {"yuv422": (1, 0, 2), "uyvy": (1, 0, 2), "yuv422_yuy2": (0, 1, 3), "yuyv": (0, 1, 3)}
-# Pixels for each chroma sample along a side, and where U and V lie in it.
+# The numbers are the pixels along a chroma sample's side, and where U and V lie in it.
 _PLANAR = {"nv12": (2, 0, 1), "nv21": (2, 1, 0), "nv24": (1, 0, 1)}
-# BT.601 with video range, as cameras send it.
+# Cameras send BT.601 with video range.
 _BGR_OF_YUV = np.array([[1.164, 2.018, 0], [1.164, -0.391, -0.813], [1.164, 0, 1.596]])
 _BGR_OF_YUV = np.column_stack((_BGR_OF_YUV, -_BGR_OF_YUV @ (16, 128, 128)))
 

@@ -22,9 +22,9 @@ from kcf_ros.messages.boxes import to_box, to_detection, to_detections
 from kcf_ros.messages.calibration import is_calibrated, is_rectified_topic, to_camera
 from kcf_ros.messages.debug_view import view_zoom
 from kcf_ros.messages.depth_monitor import DepthMonitor
+from kcf_ros.messages.hit_rate import HitRate
 from kcf_ros.messages.images import to_depth, to_frame
 from kcf_ros.messages.repeats import RepeatedFrameError, Repeats
-from kcf_ros.messages.share import Share
 from kcf_ros.messages.stamps import detections_stamp, seconds
 from kcf_ros.parameters import Parameters
 
@@ -37,9 +37,9 @@ class Answer(NamedTuple):
     header: Any  # This is the image's own.
     frame: Frame
     targets: Sequence[Target]  # The oldest comes first, and the lost ones are included.
-    fix: Fix | None  # None after an unexpected error
-    # None if the followed target has a pose. A frame that may yet get its depth image has the
-    # outcome of the last that did.
+    fix: Fix | None  # It is None after an unexpected error.
+    # It is None if the followed target has a pose. A frame that may yet get its depth image has
+    # the outcome of the last that did.
     no_pose: NoPose | None
     ranges: Mapping[str, float]  # metres by id, from the latest depth image, for display
 
@@ -77,11 +77,11 @@ class Pipeline:
         self.detector_frame_id = ""
         self.depth_monitor = DepthMonitor(self.tracker.history)
         # It counts the poses among the frames on which the followed target was TRACKING.
-        self.posed = Share()
+        self.posed = HitRate()
         # The last detections are kept with their stamp.
         self._last_detections: tuple[list[Detection], float] | None = None
         self._following = Following()
-        # The followed target's id at the last pair of frame and depth, and its outcome.
+        # It holds the followed target's id and outcome at the last pair of frame and depth.
         self._outcome: tuple[str, NoPose | None] | None = None
         # The debug image's zoom is kept through a stall, as the image stays on screen.
         self._view_zoom: float | None = None
@@ -198,7 +198,7 @@ class Pipeline:
     def reset(self) -> None:
         """Drop all targets."""
         self.tracker.reset()
-        self.posed, self._last_detections = Share(), None
+        self.posed, self._last_detections = HitRate(), None
         self.locator.pairing.clear()
 
     def interrupt(self) -> None:

@@ -1,4 +1,4 @@
-"""Whether a stream has stopped. By another clock than its stamps, which stop with it."""
+"""Whether a stream has stopped. Its stamps stop with it, so another clock must tell."""
 
 from __future__ import annotations
 

@@ -205,7 +205,7 @@ def _spooled(frames: Frames, runs: list[BackwardRun], spool: Spool) -> Frames:
 
 
 def _feed(runs: Collection[Recording], frames: Frames, sequence: Sequence) -> None:
-    # In batches, so that memory stays flat and trackers don't evict each other on every frame.
+    # Batches keep memory flat, and keep trackers from evicting each other on every frame.
     for first in frames:
         batch = [first, *itertools.islice(frames, int(_BATCH_BYTES // first[1].nbytes))]
         for run, (number, image) in itertools.product(runs, batch):

@@ -18,24 +18,26 @@ from kcf_ros.core.result import State
 from kcf_ros.footage.crowd import Crowd
 from kcf_ros.offline.crowd_peers import CrowdPeer
 from kcf_ros.offline.identity import Answers, identity_f1
-from kcf_ros.offline.metrics import mean
+from kcf_ros.offline.metrics import WRONG_IOU, mean
 from kcf_ros.offline.runs import Contender
 
 CROWD = "crowd"
-_EVERYONE, _FOLLOWED = 40, 12
-_HELD_IOU, _WRONG_IOU, _VISIBLE = 0.3, 0.1, 0.5
-_PICKABLE = 0.7  # the visible share from which a person is picked
+_MAX_TARGETS = 40  # The tracker that follows everyone may have so many.
+_PICKED_PEOPLE = 12  # So many are also picked, each by a tracker of its own.
+_HELD_IOU = 0.3  # A box holds its person above this.
+_HELD_SHARE = 0.5  # A person who is more visible than this should be held.
+_PICKABLE_SHARE = 0.7  # A person is picked once they are more visible than this.
 
 
 class Schedule(NamedTuple):
-    """When the detector looks, and how late it answers."""
+    """A schedule says on which frames the detector runs, and how late it answers."""
 
     rate: float = 3.0  # a second
     delay: float = 0.2  # seconds
     phase: float = 0.0  # share of its period
 
     def arrivals(self, count: int, frame_rate: float) -> dict[int, list[int]]:
-        """For each frame, the earlier ones whose detections come just before it."""
+        """Return for each frame the earlier ones whose detections come just before it."""
         ticks = np.arange(self.phase, count * self.rate / frame_rate) * frame_rate / self.rate
         due = defaultdict(list)
         for seen in np.unique(ticks.round().astype(int)).tolist():
@@ -49,7 +51,7 @@ SCHEDULE = Schedule()
 def play_crowd(
     crowd: Crowd, contender: Contender, schedule: Schedule = SCHEDULE, limit: int | None = None
 ) -> dict[str, Any]:
-    """One sequence's scores. Each frame is scored as it is answered, with no hindsight."""
+    """Score one sequence. Each frame counts as it was answered, with no hindsight."""
     people = crowd.people[crowd.people["frame"] < (limit or math.inf)]
     if not people.size:
         raise ValueError(f"{crowd.name}: nobody is labelled in the first {limit} frames")
@@ -73,10 +75,10 @@ def score_crowds(rows: list[dict[str, Any]]) -> dict[str, Any]:
 
 
 def first_sightings(people: np.ndarray) -> list[np.void]:
-    """The first label that is mostly visible, of each of those who stay longest."""
-    visible = np.sort(people[people["visible"] > _PICKABLE], order=["frame", "id"])
+    """Return the first mostly visible label of each of those who stay longest."""
+    visible = np.sort(people[people["visible"] > _PICKABLE_SHARE], order=["frame", "id"])
     stays = Counter(people["id"][np.isin(people["id"], visible["id"])].tolist())
-    return [visible[visible["id"] == id][0] for id, _ in stays.most_common(_FOLLOWED)]
+    return [visible[visible["id"] == id][0] for id, _ in stays.most_common(_PICKED_PEOPLE)]
 
 
 def _detections(crowd: Crowd, number: int) -> list[Detection]:
@@ -92,9 +94,9 @@ def _play_ours(
     images: Iterable[np.ndarray],
     picks: list[np.void],
 ) -> list[Answers]:
-    """The answers of a tracker for everyone, and then of one for each pick."""
+    """Return the answers of a tracker for everyone, and then of one for each pick."""
     rate, fusion = crowd.footage.rate, contender.fusion
-    for_everyone = fusion.override({"max_targets": _EVERYONE, "detector.start": True})
+    for_everyone = fusion.override({"max_targets": _MAX_TARGETS, "detector.start": True})
     configs = [for_everyone, *[fusion] * len(picks)]
     trackers = [MultiTracker(contender.config, config) for config in configs]
     starts = [0, *(int(pick["frame"]) for pick in picks)]
@@ -125,17 +127,17 @@ def _play_peer(crowd: Crowd, name: str, images: Iterable[np.ndarray]) -> Answers
 
 
 def _labels_of(pick: np.void, people: np.ndarray) -> dict[int, np.void]:
-    """The picked person's, by frame, from the pick on."""
+    """Return the picked person's labels by frame, from the pick on."""
     own = people[(people["id"] == pick["id"]) & (people["frame"] >= pick["frame"])]
     return {int(row["frame"]): row for row in np.sort(own, order="frame")}
 
 
 def _one_of(everyone: Answers, pick: np.void, people: np.ndarray) -> Answers:
-    """Only the track that first lies on the person, on a frame where they could be picked."""
+    """Keep only the track that first lies on the person while they could be picked."""
     sightings = (
         {id: box.iou(Box(*label["box"])) for id, box in everyone[number].items()}
         for number, label in _labels_of(pick, people).items()
-        if label["visible"] > _PICKABLE  # else the track may be of someone in front
+        if label["visible"] > _PICKABLE_SHARE  # Otherwise it may be of someone in front.
     )
     found = (
         max(overlaps, key=overlaps.__getitem__)
@@ -152,7 +154,7 @@ def _score_following(answers: Answers, pick: np.void, people: np.ndarray) -> tup
     for number in range(pick["frame"], len(answers)):
         label, boxes = labels.get(number), answers[number].values()
         overlaps = [0.0 if label is None else box.iou(Box(*label["box"])) for box in boxes]
-        wrong.append(min(overlaps, default=1) < _WRONG_IOU)
-        if label is not None and label["visible"] > _VISIBLE:
+        wrong.append(min(overlaps, default=1) < WRONG_IOU)
+        if label is not None and label["visible"] > _HELD_SHARE:
             held.append(max(overlaps, default=0) > _HELD_IOU)
     return float(np.mean(held)), float(np.mean(wrong))

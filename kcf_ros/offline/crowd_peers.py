@@ -19,13 +19,13 @@ def has_crowd_peers() -> bool:
 
 
 class CrowdPeer:
-    """With its own defaults, but for the frame rate."""
+    """A peer keeps its own defaults, but for the frame rate."""
 
     def __init__(self, name: str, rate: float) -> None:
         self._tracker = getattr(importlib.import_module("trackers"), _CLASSES[name])(
             frame_rate=rate
         )
-        self._reads_frames = name == "botsort"  # for the camera's motion
+        self._reads_frames = name == "botsort"  # It measures the camera's motion.
 
     def update(self, image: np.ndarray, detections: list[Detection]) -> dict[str, Box]:
         corners = np.array([each.box for each in detections]).reshape(-1, 4)

@@ -10,11 +10,11 @@ from kcf_ros.core.imaging.boxes import Box
 
 _MATCH_IOU = 0.5
 
-Answers = list[dict[str, Box]]  # for each frame, the boxes by id
+Answers = list[dict[str, Box]]  # Each frame has its boxes by id.
 
 
 def identity_f1(answers: Answers, people: np.ndarray, distractors: np.ndarray) -> float:
-    """Each id stands for one person for good; the F1 of the boxes under the best such pairing."""
+    """Return the F1 of the boxes, under the best pairing of each id with one person for good."""
     from scipy.optimize import linear_sum_assignment  # It would slow every command's start.
 
     shared: Counter[tuple[str, int]] = Counter()

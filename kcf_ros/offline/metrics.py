@@ -9,6 +9,7 @@ import numpy as np
 
 from kcf_ros.core.imaging.boxes import overlaps as box_overlaps
 
+WRONG_IOU = 0.1  # A box that overlaps the label by less is on something else.
 OVERLAP_THRESHOLDS = np.linspace(0, 1, 21)
 ERROR_THRESHOLDS = np.arange(51)
 CONFIDENCE_THRESHOLDS = np.linspace(0, 1, 101)

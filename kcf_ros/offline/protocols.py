@@ -27,14 +27,16 @@ from kcf_ros.offline.runs import (
 Scores = dict[str, Any]
 
 _RUN_FRAMES = 300  # `runs` plays at most so many frames in each direction.
-_WRONG_IOU = 0.1
+_RECOVERED_IOU = 0.3  # A covered target is found again by a box that overlaps it more.
+_COVER_GRACE_FRAMES = 5  # A box on the cover is a phantom only after so many.
+_RECOVERY_FRAMES = 15  # The target must be found within so many after the cover.
 
 
 class Protocol(NamedTuple):
     title: str
     plan: Callable[[Contender, Sequence, np.ndarray], list[Any]]
     score: Callable[[list[list[Any]]], Scores]
-    # What a sequence's row needs beside its scores, so that rows alone can give the summary.
+    # It gives what a sequence's row needs beside its scores, so that rows can give the summary.
     parts: Callable[[list[Any]], Scores] | None = None
 
 
@@ -124,7 +126,7 @@ def _score_both_ways(sequences: list[list[Recording]]) -> Scores:
         boxes, labels = _pooled(runs)
         reported = np.concatenate([run.reported for run in runs])
         missed.append((~reported[metrics.present(labels)]).mean())
-        wrong.append((reported & (metrics.overlaps(boxes, labels) < _WRONG_IOU)).mean())
+        wrong.append((reported & (metrics.overlaps(boxes, labels) < metrics.WRONG_IOU)).mean())
     scores = _score_accuracy(sequences)
     return {**scores, "missed": metrics.mean(missed), "wrong": metrics.mean(wrong)}
 
@@ -151,11 +153,15 @@ def time_parts(runs: list[Run]) -> Scores:
 
 def _score_cover(sequences: list[list[CoverRun]]) -> Scores:
     runs, third = [run for runs in sequences for run in runs], COVER_FRAMES
-    found = [run.reported & (metrics.overlaps(run.boxes, run.labels) > 0.3) for run in runs]
+    found = [
+        run.reported & (metrics.overlaps(run.boxes, run.labels) > _RECOVERED_IOU) for run in runs
+    ]
+    covered = slice(third + _COVER_GRACE_FRAMES, 2 * third)
+    after = slice(2 * third, 2 * third + _RECOVERY_FRAMES)
     return {
         "dropout": metrics.mean([~run.reported[:third] for run in runs]),
-        "phantom": metrics.mean([run.reported[third + 5 : 2 * third] for run in runs]),
-        "recovery": metrics.mean([frames[2 * third : 2 * third + 15].any() for frames in found]),
+        "phantom": metrics.mean([run.reported[covered] for run in runs]),
+        "recovery": metrics.mean([frames[after].any() for frames in found]),
         "episodes": len(runs),
     }
 

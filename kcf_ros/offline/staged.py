@@ -11,18 +11,20 @@ import numpy as np
 from kcf_ros.core.result import State
 from kcf_ros.footage import staging
 from kcf_ros.footage.staging import Clip, Shot
-from kcf_ros.offline.metrics import mean
+from kcf_ros.offline.metrics import WRONG_IOU, mean
 from kcf_ros.offline.runs import Contender
 
-_HIDDEN, _PLAIN = 0.05, 0.9  # shares of the target that show
-_GRACE, _END = 0.25, 0.75  # seconds
-_WRONG_IOU, _HELD_IOU = 0.1, 0.25
+_HIDDEN_SHARE = 0.05  # A target that shows less of itself is hidden.
+_PLAIN_SHARE = 0.9  # One that shows more is in plain view.
+_GRACE_SECONDS = 0.25  # A box on a hidden target is a phantom only after this long.
+_END_SECONDS = 0.75  # The scores at the end cover this long.
+_HELD_IOU = 0.25
 
 # A scene is made from the target's clip and another.
 Scene = Callable[[Clip, Clip], Iterator[Shot]]
 
 
-class Take(NamedTuple):
+class SceneRecord(NamedTuple):
     """It holds one tracker's answers to one scene, frame by frame."""
 
     stamps: np.ndarray
@@ -32,19 +34,19 @@ class Take(NamedTuple):
 
     def scores(self) -> dict[str, float | None]:
         stamps, reported = self.stamps, self.reported > 0
-        last_seen = np.maximum.accumulate(np.where(self.shown >= _HIDDEN, stamps, 0))
-        plain, end = self.shown > _PLAIN, stamps > stamps[-1] - _END
+        last_seen = np.maximum.accumulate(np.where(self.shown >= _HIDDEN_SHARE, stamps, 0))
+        plain, end = self.shown > _PLAIN_SHARE, stamps > stamps[-1] - _END_SECONDS
         held = reported & (self.overlaps > _HELD_IOU)
         return {
-            "phantom": mean(reported[stamps - last_seen > _GRACE]),
-            "wrong": mean((reported & (self.overlaps < _WRONG_IOU))[plain]),
+            "phantom": mean(reported[stamps - last_seen > _GRACE_SECONDS]),
+            "wrong": mean((reported & (self.overlaps < WRONG_IOU))[plain]),
             "held": mean(held[plain]),
             "held_at_end": mean(held[plain & end]),
             "iou_at_end": mean((reported * self.overlaps)[plain & end]),
         }
 
 
-def play(shots: Iterable[Shot], contenders: list[Contender]) -> list[Take]:
+def play(shots: Iterable[Shot], contenders: list[Contender]) -> list[SceneRecord]:
     """All contenders see each frame in turn, so that it is rendered once."""
     trackers = [contender.create(admits_loss=True) for contender in contenders]
     rows: list[list[tuple[float, ...]]] = [[] for _ in trackers]
@@ -57,17 +59,17 @@ def play(shots: Iterable[Shot], contenders: list[Contender]) -> list[Take]:
                 )
             else:
                 tracker.init(image, label, stamp)
-    return [Take(*np.transpose(answers)) for answers in rows]
+    return [SceneRecord(*np.transpose(answers)) for answers in rows]
 
 
 class Staged(NamedTuple):
     title: str
     scenes: dict[str, Scene]
 
-    def score(self, sequences: list[list[Take]]) -> dict[str, Any]:
+    def score(self, sequences: list[list[SceneRecord]]) -> dict[str, Any]:
         """Sequences count equally in a variant, and variants in the whole."""
         variants = {
-            name: _means([takes[index].scores() for takes in sequences])
+            name: _means([records[index].scores() for records in sequences])
             for index, name in enumerate(self.scenes)
         }
         scores = _means([*variants.values()])

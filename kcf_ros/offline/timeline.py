@@ -24,7 +24,7 @@ _LANE_LIMITS = (-0.04, 1.4)  # in units of confidence; the events lie above 1
 _LEGEND_COLUMNS = 7
 _LEGEND_HEIGHT = 0.2  # as a share of a lane's
 _RANGE_COLOUR = "#1040c0"
-# With heights, so that a quick recovery doesn't hide its loss.
+# The markers differ in height, so that a quick recovery doesn't hide its loss.
 _MARKERS = {
     "picked": ("*", 1.3),
     "started": (">", 1.3),

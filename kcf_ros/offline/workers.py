@@ -25,7 +25,7 @@ def parallel_map(work: Callable[[Item], Answer], items: list[Item]) -> Iterator[
     others = set(multiprocessing.active_children())
     with ProcessPoolExecutor(min(os.cpu_count() or 1, len(items)), initializer=_prepare) as pool:
         try:
-            # Not `pool.map`: it cancels work, which a pool that then breaks reports as a fault.
+            # `pool.map` would cancel work, which a pool that then breaks reports as a fault.
             futures = [pool.submit(work, item) for item in items]
             yield (future.result() for future in futures)
         except BrokenProcessPool:

@@ -13,10 +13,10 @@ from std_msgs.msg import Header
 from kcf_ros.core.settings.fields import Group, setting
 from kcf_ros.messages.stamps import seconds
 from kcf_ros.ros.live_settings import LiveSettings
+from kcf_ros.ros.runner import DELIVERY_SECONDS
 
 _WAKE_SECONDS = 0.2  # Python sees a signal only when the executor wakes.
 _CLOCK_STALL_SECONDS = 1.0  # of wall time beyond `timeout`, in case simulated time stands still
-_DELIVERY_SECONDS = 0.05  # for DDS to send the last stop
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Controller(Node, Generic[Settings]):
         return Header(stamp=self.get_clock().now().to_msg())
 
     def accept(self, header: Header) -> bool:
-        """Whether a message is fresh enough to steer by. If it is, the timeout starts again."""
+        """Tell whether a message is fresh enough to steer by, and if so restart the timeout."""
         # Steering by old input overshoots, and the swings grow. A zero stamp tells no age.
         stamp, max_age = seconds(header), self.settings.max_age
         age = seconds(self.now()) - stamp
@@ -71,7 +71,7 @@ class Controller(Node, Generic[Settings]):
     def destroy_node(self) -> None:
         if any(self.timers):  # Kilted comes here after a refused setting too.
             self.stop()
-            time.sleep(_DELIVERY_SECONDS)
+            time.sleep(DELIVERY_SECONDS)
         super().destroy_node()
 
     def _restart_watchdog(self) -> None:

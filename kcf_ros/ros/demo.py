@@ -20,7 +20,7 @@ def _node(name: str, *parameters: str) -> list[str]:
 
 
 _TRACKER = "tracker_node", "debug.rate:=1000", "debug.max_side:=640"
-# The commands of each scene. The last one plays it.
+# Each scene has its commands, of which the last one plays it.
 _SCENES = {
     "face": [_node(*_TRACKER), ["demo_camera"]],
     "follow": [
@@ -36,7 +36,7 @@ _SCENES = {
 
 
 def private_network() -> dict[str, str]:
-    """Environment variables that keep DDS on loopback, in a domain that no robot should be in."""
+    """Return variables that keep DDS on loopback, in a domain that no robot should be in."""
     settings = {
         "ROS_DOMAIN_ID": str(20 + os.getpid() % 80),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
@@ -47,7 +47,7 @@ def private_network() -> dict[str, str]:
 
 
 def large_images_on_loopback(folder: str) -> dict[str, str]:
-    """Environment variables for the shipped profile, copied to a folder with its UDP confined."""
+    """Copy the shipped profile with its UDP confined, and return the variables that name it."""
     udp, path = "<type>UDPv4</type>", Path(folder, _PROFILE.name)
     loopback = "<interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>"
     path.write_text(_PROFILE.read_text().replace(udp, udp + loopback))

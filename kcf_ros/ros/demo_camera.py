@@ -68,14 +68,14 @@ class DemoCamera(Node):
         self.create_timer(1 / sequence.rate, lambda: next(self._script, None))
 
     def _play(self) -> Iterator[None]:
-        """The whole run. Each `yield` waits for one frame period or, if fast, for an answer."""
+        """Play the run. Each `yield` waits for one frame period or, if fast, for an answer."""
         deadline = time.monotonic() + _CONNECT_SECONDS
         publishers = self._images, self._picks, self._detector
         while not all(publisher.get_subscription_count() for publisher in publishers):
             if time.monotonic() > deadline and not self._loop:
                 raise ValueError(f"the tracker did not appear within {_CONNECT_SECONDS} s")
             yield
-        yield from self._wait(1.0)  # a match is seen by one side before the other
+        yield from self._wait(1.0)  # One side sees a match before the other.
         started = self.get_clock().now()
         for _ in itertools.count() if self._loop else range(1):
             late: deque[tuple[int, Detection2DArray]] = deque()

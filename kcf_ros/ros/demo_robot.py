@@ -79,11 +79,11 @@ class DemoRobot(Node):
 
     @property
     def _elapsed(self) -> float:
-        """The world's time, which stands still while the person waits for the robot."""
+        """The world's time stands still while the person waits for the robot."""
         return len(self.steps) / _RATE
 
     def advance(self) -> bool:
-        """Play on until the script has to wait for a message. True at its end."""
+        """Play on until the script has to wait for a message, and tell whether it has ended."""
         return next(self._script, True) is True
 
     def _play(self) -> Iterator[None]:

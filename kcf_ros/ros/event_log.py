@@ -1,4 +1,4 @@
-"""A log line for each turn in a target's life, up to a limit."""
+"""A log line for each change of a target's state, up to a limit."""
 
 from __future__ import annotations
 

@@ -16,12 +16,16 @@ from kcf_ros.messages.stamps import seconds
 from kcf_ros.ros.messages import status_entry
 from kcf_ros.text import without_values
 
-_REPEAT_SECONDS = 10.0
+_REPEAT_SECONDS = 10.0  # A kind of warning is logged once in this long.
+_ERROR_SECONDS = 10.0  # An unexpected error stays in the diagnostics for this long.
 _SHOWN_SECONDS = 3.0  # A warning stays in the diagnostics for this long.
 _MAX_KINDS = 10  # At most so many kinds of warning are kept.
 _STALE_SECONDS = 0.5  # A frame is stale if its stamp is this far from the node's clock.
 # So many must be stale in a row; fewer may only have waited for a busy processor.
 _STALE_FRAMES = 5
+_PAUSE_SECONDS = 1.0  # A longer gap in the stamps is a pause, and no missed frames.
+# The estimate of the frame period may rise by these factors after a miss, and after none.
+_RISE_AFTER_MISS, _RISE = 1.02, 1.1
 
 
 class Health:
@@ -93,12 +97,10 @@ class Health:
         stamp = seconds(header)
         gap, self._stamp = stamp - self._stamp, stamp
         # DDS doesn't say when a newer frame replaces an unread one, so go by gaps in the stamps.
-        if 0 < gap < 1:
+        if 0 < gap < _PAUSE_SECONDS:
             frames = max(round(gap / self._period), 1)
             self._skipped["missed"] += frames - 1
-            self._period = (
-                min(self._period * 1.02, gap) if frames > 1 else min(gap, self._period * 1.1)
-            )
+            self._period = min(gap, self._period * (_RISE_AFTER_MISS if frames > 1 else _RISE))
 
     def report(self, activity: str, stall: str | None, shares: Mapping[str, int | None]) -> None:
         now = time.monotonic()
@@ -107,7 +109,7 @@ class Health:
         warnings = [text for text, at in self._warnings.values() if now - at < _SHOWN_SECONDS]
         error, failed_at = self._latest_error
         level, text = DiagnosticStatus.OK, activity
-        if now - failed_at < _REPEAT_SECONDS:
+        if now - failed_at < _ERROR_SECONDS:
             level, text = DiagnosticStatus.ERROR, error
         elif stall:
             level, text = DiagnosticStatus.ERROR, stall

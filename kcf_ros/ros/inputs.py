@@ -14,7 +14,7 @@ from vision_msgs.msg import Detection2DArray
 
 
 def detector_types() -> list[type]:
-    """The messages that a detector may send. That of yolo_ros needs its workspace."""
+    """Return the types that a detector may send. That of yolo_ros needs its workspace."""
     types = [Detection2DArray]
     with contextlib.suppress(ImportError):
         types.append(importlib.import_module("yolo_msgs.msg").DetectionArray)

@@ -55,7 +55,7 @@ def _describe(
 
 
 class TargetsMessage:
-    """Filled anew for each frame: building the nested messages takes longer than the fast path."""
+    """It is reused, since building the nested messages takes longer than the fast path."""
 
     def __init__(self) -> None:
         self._array = Detection2DArray()

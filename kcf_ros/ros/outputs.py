@@ -102,7 +102,7 @@ class Outputs:
         now = time.monotonic()
         if now < self._debug_due or not (self._image.is_wanted or self._response.is_wanted):
             return
-        # A little early, or jitter would push it to the frame after.
+        # The next is due a little early, or jitter would push it to the frame after.
         self._debug_due = now + 0.95 / config.rate
         self._image.offer(header, lambda: draw_answer(answer, tracker, config.max_side))
         self._response.offer(header, lambda: draw_response(targets[0].result if targets else None))

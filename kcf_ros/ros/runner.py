@@ -1,4 +1,4 @@
-"""Spinning a node until a signal, with the context still alive for its last words."""
+"""Spinning a node until a signal, with the context still alive for its last messages."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
 from kcf_ros.entry import on_stop
+
+DELIVERY_SECONDS = 0.05  # DDS needs this long to send a node's last message.
 
 NodeType = TypeVar("NodeType", bound=Node)
 
@@ -29,7 +31,7 @@ def run(
         try:
             # rclpy's own handler would shut the context down under a running callback.
             rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
-        except RuntimeError as error:  # a parameter file that can't be parsed
+        except RuntimeError as error:  # A parameter file can't be parsed.
             raise ValueError(" ".join(str(error).split())) from None
         node = make_node()
         executor = SingleThreadedExecutor()

@@ -28,13 +28,13 @@ from kcf_ros.ros.health import Health
 from kcf_ros.ros.inputs import Input, detector_types
 from kcf_ros.ros.outputs import Outputs
 from kcf_ros.ros.parameter_server import NodeWithOverrides, ParameterServer
-from kcf_ros.ros.runner import run
+from kcf_ros.ros.runner import DELIVERY_SECONDS, run
 from kcf_ros.ros.services import refuse_impossible_transitions
 from kcf_ros.ros.spatial import Spatial
 
 _WATCH_PERIOD = 0.2  # seconds
 _REPORT_PERIOD = 1.0  # seconds
-_LIGHT_BYTES = 256_000  # Best effort delivers a frame of this size between processes of one host.
+_SMALL_FRAME_BYTES = 256_000  # Best effort delivers so much between processes of one host.
 _SILENCE_WARNING = 3.0  # seconds; discovery alone may take one or two
 _DEPTH_QUEUE = 10  # images; the newest alone is often not that of the frame in hand
 
@@ -42,7 +42,7 @@ _DEPTH_QUEUE = 10  # images; the newest alone is often not that of the frame in 
 class TrackerNode(NodeWithOverrides):
     def __init__(self, overrides: Sequence[Parameter] = (), **options: Any) -> None:
         super().__init__(NODE_NAME, overrides, **options)
-        # First, because Kilted calls destroy_node even if a bad parameter ends this constructor.
+        # These come first: Kilted calls destroy_node even if a bad parameter ends this constructor.
         self._health = health = Health(self)
         self._outputs = Outputs(self, health)
         reconfigure = contained("a setting", health.note_error)(self._reconfigure)
@@ -62,7 +62,7 @@ class TrackerNode(NodeWithOverrides):
         # It is empty unless the node is active. The camera comes first.
         self._inputs: list[Input] = []
         self._refusal = ""  # It says why the newest frame was not usable.
-        self._frames_are_light = False
+        self._frames_are_small = False
         self._activity = "IDLE"
         self.create_service(Trigger, "~/reset", self._on_reset)
         refuse_impossible_transitions(self)
@@ -100,7 +100,7 @@ class TrackerNode(NodeWithOverrides):
     def destroy_node(self) -> None:
         if self._outputs.has_target:
             self._withdraw(NoPose.INACTIVE)
-            time.sleep(0.05)  # DDS needs time to deliver it.
+            time.sleep(DELIVERY_SECONDS)
         super().destroy_node()
 
     def _subscribe(self) -> None:
@@ -113,7 +113,7 @@ class TrackerNode(NodeWithOverrides):
 
         reliability = self._config.image_reliability
         if self._config.image_transport == "compressed":
-            # Resolved first, so that a remapping of `image` carries over, as in image_transport.
+            # It is resolved first, so that a remapping of `image` applies, as in image_transport.
             topic = f"{self.resolve_topic_name('image')}/compressed"
             add(topic, [CompressedImage], self._on_image, reliability=reliability)
         else:
@@ -175,13 +175,13 @@ class TrackerNode(NodeWithOverrides):
             is_repeat = isinstance(error, RepeatedFrameError)
             self._health.skip_frame(header, "repeated" if is_repeat else "unreadable")
             # Frames that arrive show that the link is not to blame for a stall.
-            self._refusal, self._frames_are_light = str(error), False
+            self._refusal, self._frames_are_small = str(error), False
             raise
         self._watchdog.feed()
         self._health.count_frame(header, time.perf_counter() - started)
         self._refusal = ""
-        self._frames_are_light = (
-            isinstance(message, CompressedImage) and len(message.data) < _LIGHT_BYTES
+        self._frames_are_small = (
+            isinstance(message, CompressedImage) and len(message.data) < _SMALL_FRAME_BYTES
         )
         self._activity = answer.targets[0].result.state.name if answer.targets else "IDLE"
         self._outputs.publish_debug(answer, self._pipeline.tracker, self._config.debug)
@@ -211,7 +211,7 @@ class TrackerNode(NodeWithOverrides):
         if self._is_stalled:
             self._withdraw(NoPose.NO_FRAMES)
             # On a lossy link a reliable stream stands still for seconds, waiting for a repair.
-            self._inputs[0].is_lossy |= self._frames_are_light
+            self._inputs[0].is_lossy |= self._frames_are_small
         for subscription in self._inputs:
             subscription.refresh()
 
@@ -241,8 +241,8 @@ class TrackerNode(NodeWithOverrides):
 
 
 def main() -> int:
-    # The launch file's. As ROS arguments they would merge into a section of the parameter file,
-    # and lose to any section after it.
+    # The launch file gives these. As ROS arguments they would merge into a section of the
+    # parameter file, and lose to any section after it.
     parser = argparse.ArgumentParser(prog="tracker_node", allow_abbrev=False)
     parser.add_argument("--preset", help="beats any parameter file")
     parser.add_argument("--use-sim-time", action=argparse.BooleanOptionalAction, help="likewise")

@@ -61,7 +61,7 @@ class Camera:
         return Shot(colour, depth.astype(np.uint16), detections)
 
     def _room(self, base: Base) -> tuple[np.ndarray, np.ndarray]:
-        """The empty room's colours, and its depth in metres."""
+        """Return the empty room's colours, and its depth in metres."""
         rays = base.axes[0] + self._right[:, None] * base.axes[1]  # one for each column
         with np.errstate(divide="ignore"):
             to_walls = np.abs((np.where(rays > 0, ROOM[1], ROOM[0]) - base.position) / rays)
@@ -106,13 +106,13 @@ def _paste(image: np.ndarray, figure: np.ndarray, box: Box) -> np.ndarray:
 
 
 def _look_up(texture: np.ndarray, across: np.ndarray, down: np.ndarray) -> np.ndarray:
-    """The colours of a repeating texture, at places in metres."""
+    """Return the colours of a repeating texture, at places in metres."""
     columns, rows = ((each * _TEXTURE_SCALE).astype(np.float32) for each in (across, down))
     return cv2.remap(texture, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
 
 
 def _floor_texture() -> np.ndarray:
-    """Four tiles, each a metre wide."""
+    """Draw four tiles, each a metre wide."""
     side = 2 * _TEXTURE_SCALE
     grain = cv2.resize(data.gravel(), (side, side), interpolation=cv2.INTER_AREA)
     tiles = np.kron([[150, 120], [120, 150]], np.ones((_TEXTURE_SCALE, _TEXTURE_SCALE)))
@@ -120,7 +120,7 @@ def _floor_texture() -> np.ndarray:
 
 
 def _wall_texture() -> np.ndarray:
-    """Bricks, with a photograph every four metres."""
+    """Draw bricks, with a photograph every four metres."""
     scale = _TEXTURE_SCALE
     bricks = cv2.resize(data.brick().T, (4 * scale, 4 * scale), interpolation=cv2.INTER_AREA)
     wall = (130 + 0.5 * np.tile(bricks, (_WALL_HEIGHT // 4, 3)))[..., None] * (0.92, 0.98, 1)

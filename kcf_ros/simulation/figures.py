@@ -32,7 +32,7 @@ OUTFITS = {
 
 
 def draw_figure(outfit: Outfit, time: float, speed: float) -> np.ndarray:
-    """A BGRA picture of WIDTH by HEIGHT metres, whose limbs swing more at a higher speed."""
+    """Draw a BGRA picture of WIDTH by HEIGHT metres, whose limbs swing more at a higher speed."""
     picture = np.zeros((round(HEIGHT * _SCALE), round(WIDTH * _SCALE), 4), np.uint8)
 
     def stroke(colour: Colour, thickness: float, *points: tuple[float, float]) -> None:

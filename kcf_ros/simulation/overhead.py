@@ -23,7 +23,7 @@ _PAPER, _GRID, _VIEW, _INK = (250, 250, 250), (228, 228, 228), (250, 235, 215), 
 
 
 def draw_overhead(steps: Sequence[Step]) -> np.ndarray:
-    """A picture of the camera's size, with a grid of metres."""
+    """Draw a picture of the camera's size, with a grid of metres."""
     image, now = np.full((HEIGHT, WIDTH, 3), _PAPER[0], np.uint8), steps[-1]
     base = Base(now.x, now.y, now.heading)
     edges = np.array([[0, 0], [1, -WIDTH / 2 / FOCAL_LENGTH], [1, WIDTH / 2 / FOCAL_LENGTH]])

@@ -10,7 +10,7 @@ from kcf_ros.simulation.world import DETECTOR_DEATH, PERSON, STRANGER
 
 
 class Step(NamedTuple):
-    """One frame. Places are in the room's frame."""
+    """A step records one image. Its places are in the room's frame."""
 
     time: float
     state: str  # the tracker's
@@ -19,13 +19,13 @@ class Step(NamedTuple):
     heading: float
     speed: float
     turn_speed: float
-    # Where the tracker's pose of this frame puts the target, or NaN without one.
+    # The tracker's pose of this image puts the target here. It is NaN without a pose.
     pose_x: float
     pose_y: float
 
     @property
     def distance(self) -> float:
-        """From the robot to the person."""
+        """Return the metres from the robot to the person."""
         return math.dist((self.x, self.y), PERSON.position(self.time))
 
 

@@ -22,7 +22,7 @@ class Walker(NamedTuple):
         return np.array([np.interp(time, times, xs), np.interp(time, times, ys)])
 
     def speed(self, time: float) -> float:
-        """The mean over the last half second, so that the legs start and stop gently."""
+        """Average over the last half second, so that the legs start and stop gently."""
         return 2 * math.dist(self.position(time), self.position(time - 0.5))
 
 
@@ -46,7 +46,7 @@ STRANGER = Walker("stranger", ((1.5, 4.2, 2.7), (4.5, 4.0, 0.0), (7.5, 4.6, -2.7
 
 @dataclass
 class Base:
-    """A differential drive. It obeys its last command for ever: only the follower can stop it."""
+    """This differential drive obeys its last command for ever: only the follower can stop it."""
 
     x: float = 0.0
     y: float = 0.0
@@ -60,7 +60,7 @@ class Base:
 
     @property
     def axes(self) -> np.ndarray:
-        """The unit vectors ahead and to the right, as rows."""
+        """Return the unit vectors ahead and to the right, as rows."""
         cosine, sine = math.cos(self.heading), math.sin(self.heading)
         return np.array([[cosine, sine], [sine, -cosine]])
 

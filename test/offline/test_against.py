@@ -12,7 +12,7 @@ from kcf_ros.footage.sequence import Sequence
 from kcf_ros.offline import bench, bootstrap, cli
 from kcf_ros.offline.compare import compare
 from kcf_ros.offline.report import difference_tables
-from kcf_ros.offline.staged import STAGED, Take
+from kcf_ros.offline.staged import STAGED, SceneRecord
 from support import scene, walk
 
 
@@ -131,7 +131,7 @@ def test_staged_figures_are_the_tables_even_if_a_variant_lacks_a_score():
     random, stamps = np.random.default_rng(0), np.arange(1, 91) / 30
     hidden, plain = (abs(stamps - 1.5) > 0.5).astype(float), np.ones(90)
     sequences = [
-        [Take(stamps, shown, random.random(90) < 0.5, random.random(90)) for shown in scenes]
+        [SceneRecord(stamps, shown, random.random(90) < 0.5, random.random(90)) for shown in scenes]
         for scenes in ([hidden] * 3, [hidden, plain, hidden], [plain, plain, hidden])
     ]
     score = STAGED["away"].score

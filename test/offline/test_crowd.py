@@ -16,7 +16,7 @@ LEFT, RIGHT = Box(0, 0, 10, 10), Box(50, 0, 10, 10)
 
 
 def labels(*rows):
-    """From frame, id, box and visible share."""
+    """Make labels from frame, id, box and visible share."""
     fields = [("frame", int), ("id", int), ("box", float, 4), ("visible", float)]
     return np.array([*rows], fields)
 

@@ -12,7 +12,7 @@ RATE, INTERVAL, DELAY = 30, 10, 6  # frames: a second, between answers, and by w
 
 
 def play(tracker, sequence, count, detect):
-    """For each frame, the boxes that are reported, by id."""
+    """Return for each frame the boxes that are reported, by id."""
     due, answers = {}, []
     for index, image in enumerate(itertools.islice(sequence.frames(), count)):
         stamp = (index + 1) / RATE

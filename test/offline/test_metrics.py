@@ -10,7 +10,7 @@ from kcf_ros.footage.staging import Clip
 from kcf_ros.offline import metrics
 from kcf_ros.offline.protocols import PROTOCOLS
 from kcf_ros.offline.runs import cover
-from kcf_ros.offline.staged import Take
+from kcf_ros.offline.staged import SceneRecord
 
 LABELS = np.tile([20.0, 20, 40, 40], (100, 1))
 
@@ -119,7 +119,7 @@ def test_staged_scores_of_a_worked_example():
     shown = np.where((stamps > 1.05) & (stamps < 2.05), 0.0, 1.0)  # hidden for ten frames
     reported = (stamps < 1.45) | (stamps > 2.45)  # four frames late, both ways
     overlaps = np.where(stamps < 0.25, 0.05, 0.8)
-    scores = Take(stamps, shown, reported, overlaps).scores()
+    scores = SceneRecord(stamps, shown, reported, overlaps).scores()
     expected = {"phantom": 2 / 8, "wrong": 2 / 20, "held": 14 / 20, "held_at_end": 6 / 8}
     assert scores == pytest.approx({**expected, "iou_at_end": 0.6})
 

@@ -382,7 +382,7 @@ def test_outputs_are_right_or_absent_with_a_reason(name):
             assert answered == (latest if output in case.outputs else set()), output
 
     def offset(message):
-        """Of the target that the frame showed, over the focal length."""
+        """Return the offset of the target that the frame showed, over the focal length."""
         index = round((seconds(message.header) - stamp_of(0)) / PERIOD)
         is_frozen = case.faults.get(FRAMES) is freezes_with_fresh_stamps
         return (box_at(min(index, FAILURE) if is_frozen else index).centre[0] - 160.5) / 300

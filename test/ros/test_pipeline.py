@@ -22,7 +22,7 @@ FAR = Box(230, 150, 48, 56)
 
 @cache
 def picture(box, parity):
-    """Two in turn, as no real camera sends the same pixels twice."""
+    """Return two pictures in turn, as no real camera sends the same pixels twice."""
     return scene(box, FAR, kinds=["face", "cat"]) ^ parity
 
 

@@ -11,7 +11,7 @@ from kcf_ros.core.geometry.camera import Camera
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.result import Result
 
-_STEP = 0.005  # seconds over which the rates are taken
+_STEP = 0.005  # The rates are differences over so many seconds.
 
 
 class Aim(NamedTuple):

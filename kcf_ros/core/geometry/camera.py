@@ -46,7 +46,7 @@ class Camera:
     def ray(self, x: float, y: float, bounds: Box) -> np.ndarray | None:
         """Return the unit vector through a point of a frame: x right, y down, z ahead.
 
-        None where the lens model has no inverse, as in corners that the calibration never saw.
+        It is None where the lens model has no inverse, as in corners that were never calibrated.
         """
         # The ratio of sizes is the binning. Calibrations put pixel centres on integers.
         pixel = (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 # They allow for the sensor's noise, and for a body's own depth.
 _NOISE_METRES, _NOISE_SHARE = 0.1, 0.1
-_SPEED = 6.0  # metres a second, towards the camera or away
+_MAX_SPEED = 6.0  # A target comes or goes by at most so many metres a second.
 _SIZE_ERROR = 0.5  # A move may differ by this share from what the box's size shows.
 _RECENT_SECONDS = 1.0  # What comes in front so soon after a reading is an occluder.
 
@@ -80,4 +80,4 @@ def _is_plausible_move(last: _Reading, new: _Reading, seconds: float) -> bool:
     move, noise = new.metres - last.metres, _noise(last.metres)
     shown = last.metres * (last.size / new.size - 1)
     is_shown = abs(move - shown) <= noise + _SIZE_ERROR * abs(shown)
-    return is_shown and abs(move) <= noise + _SPEED * seconds
+    return is_shown and abs(move) <= noise + _MAX_SPEED * seconds

@@ -18,12 +18,12 @@ from kcf_ros.messages.images import to_frame
 _MAX_BYTES = 256_000_000
 # Across longer gaps, the box could land on something else.
 _MAX_STRIDE = 8  # frames
-_MAX_GAP = 1.0  # seconds
+_MAX_GAP_SECONDS = 1.0  # seconds
 
 
 class Received(NamedTuple):
     message: Any
-    time: float  # its stamp or, if it has none, when it came
+    time: float  # This is its stamp or, if it has none, when it came.
 
 
 class Backlog:
@@ -42,7 +42,7 @@ class Backlog:
             self._frames, self._stride = deque([*self._frames][::2]), 2 * self._stride
 
     def catch_up(self, box: Box, max_age: float) -> Generator[None, None, tuple[Box, Any]]:
-        """From a box on the first frame to one on a recent frame, and that frame's header.
+        """Track a box from the first frame to a recent one, and return it with that header.
 
         It yields after each frame's work, and more may be added meanwhile. ValueError says why
         if the box can't be brought that far.
@@ -56,7 +56,7 @@ class Backlog:
         tracker.init(to_frame(frame.message), box, frame.time)
         while frame is not self._newest:
             last, frame = frame, self._frames.popleft() if self._frames else self._newest
-            if abs(frame.time - last.time) > _MAX_GAP or self._stride > _MAX_STRIDE:
+            if abs(frame.time - last.time) > _MAX_GAP_SECONDS or self._stride > _MAX_STRIDE:
                 raise ValueError("frames went missing while the box was drawn; draw it again")
             result = tracker.update(to_frame(frame.message), frame.time)
             # Whatever a search finds later may be something else than the user chose.

@@ -35,13 +35,13 @@ from kcf_ros.ros.picker.streams import Streams
 from kcf_ros.ros.picker.tracker_view import TrackerView
 from kcf_ros.ros.runner import run
 
-_TICK_SECONDS = 0.02  # between looks at the mouse and the keyboard
+_TICK_SECONDS = 0.02  # The mouse and the keyboard are read this often.
 _DISCOVERY_SECONDS = 0.5
-_CATCH_UP_SECONDS = 0.1  # of work in one tick
-_HISTORY_SHARE = 1 / 3  # of the tracker's history that a pick may be old; the rest is for its way
+_CATCH_UP_SECONDS = 0.1  # One tick may track a dragged box for this long.
+_HISTORY_SHARE = 1 / 3  # A pick may be this much of the tracker's history old when it is sent.
 _NICENESS = 10  # On a shared processor, the tracker goes first.
 _INSTRUCTIONS = "Drag: pick a box.  Click: pick a blue detection.  R: reset the tracker."
-# How the tracker's warnings name a refused pick, whether or not that had to wait for its frame.
+# The tracker's warnings name a refused pick so, whether or not that had to wait for its frame.
 _REFUSAL = re.compile(r"(?:init_detection|a picked box) is ignored: ([^|]*)")
 
 
@@ -62,7 +62,7 @@ class PickerSettings(Group):
 
 
 class Shown(NamedTuple):
-    """What is on the screen, and so what a drag or a click means."""
+    """It holds what is on the screen, and so what a drag or a click means."""
 
     received: Received
     frame: Frame
@@ -86,7 +86,7 @@ class Picker(Node):
         self._streams = Streams(self, self._tracker, self._on_frame)
         self.shown: Shown | None = None
         self._backlog: Backlog | None = None
-        self._job: Iterator[None] | None = None  # a dragged box on its way to the present
+        self._job: Iterator[None] | None = None  # It tracks a dragged box up to the present.
         self._ids = (f"pick{number}" for number in itertools.count(1))
         self._awaited_id = self._outcome = ""
         self._shown_at = time.monotonic()
@@ -148,7 +148,7 @@ class Picker(Node):
         self.window.show(frame, [*marks, *self._tracker.marks()])
 
     def _detections(self, received: Received, frame: Frame) -> tuple[list[Detection], float]:
-        """Those that the tracker would let one pick, in the frame's pixels, and their stamp."""
+        """Return the detections that may be picked, in the frame's pixels, and their stamp."""
         config, answer = self._tracker.config, self._streams.detections
         if not answer or abs(received.time - answer.time) > config.history.seconds:
             return [], 0.0
@@ -161,7 +161,7 @@ class Picker(Node):
         return wanted, detections_stamp(answer.message)
 
     def _hold(self) -> Backlog:
-        """The frames from the one on the screen on."""
+        """Keep the frames from the one on the screen on, and return them."""
         assert self.shown
         if not self._backlog:
             self._backlog = Backlog(self.shown.received)

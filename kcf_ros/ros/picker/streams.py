@@ -17,9 +17,9 @@ from kcf_ros.ros.picker.tracker_view import TrackerView
 _RAW = "sensor_msgs/msg/Image"
 _DETECTIONS = "vision_msgs/msg/Detection2DArray", "yolo_msgs/msg/DetectionArray"
 _SUFFIX = "/compressed"
-_STALL_SECONDS = 2.0  # without a frame, after which that is a problem
-_SAMPLE_FRAMES = 30  # of the tracker's, over which the picker's share of them is measured
-_MIN_DELIVERY = 0.3  # the share of them that makes a live picture
+_STALL_SECONDS = 2.0  # The picker reports a problem after this long without a frame.
+_SAMPLE_FRAMES = 30  # The picker's share of the tracker's frames is measured over so many.
+_MIN_DELIVERY = 0.3  # A live picture needs this share.
 _STARVED = "Most raw frames are lost: publish a compressed stream, or use the large-image profile"
 
 
@@ -54,7 +54,7 @@ class Streams:
         self.frame, self.problem = None, problem
 
     def _subscriptions_of_tracker(self) -> dict[str, str]:
-        """Their types by topic. There are none while the tracker is absent or inactive."""
+        """Return their types by topic. There are none while the tracker is absent or inactive."""
         namespace, _, name = self._tracker.name.rpartition("/")
         try:
             found = self._node.get_subscriber_names_and_types_by_node(name, namespace or "/")
@@ -63,7 +63,7 @@ class Streams:
         return {topic: types[0] for topic, types in found}
 
     def _camera_topics(self, subscriptions: dict[str, str]) -> list[str]:
-        """The base topics that may be the camera's. A remapping of `image` settles it."""
+        """Return the base topics that may be the camera's. A remapping of `image` settles it."""
         given = self._node.resolve_topic_name("image")
         if (
             given != self._node.resolve_topic_name("image", only_expand=True)

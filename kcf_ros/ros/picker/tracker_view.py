@@ -49,7 +49,7 @@ class TrackerView:
 
     @property
     def ids(self) -> list[str]:
-        """Of all targets, the lost ones included."""
+        """The lost targets are included."""
         return [entry.name for entry in self._status.status if entry.name]
 
     def refresh(self) -> None:

@@ -19,7 +19,7 @@ class Played(NamedTuple):
         return {id for results in self.results for id in results}
 
     def overlaps(self, truth):
-        """For each frame, that of its worst box, or NaN if it has none."""
+        """Return each frame's worst IoU, or NaN if it has none."""
         return np.array(
             [
                 min((result.box.iou(box) for result in results.values()), default=np.nan)

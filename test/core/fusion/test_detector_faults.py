@@ -81,7 +81,7 @@ def test_the_search_finds_a_pick_that_its_unreliable_detector_overlooks():
 
 
 @pytest.mark.parametrize("picked_at", [0, 20])
-def test_a_part_stays_the_part_and_the_whole_vouches_for_it(picked_at):
+def test_a_part_stays_the_part_and_the_whole_confirms_it(picked_at):
     path, torsos = (walk(80, (1, 0), box) for box in (PERSON, TORSO))
     images = [scene(box) if not 40 <= n < 55 else scene() for n, box in enumerate(path)]
     picks = {picked_at: torsos[picked_at]}

@@ -128,7 +128,7 @@ def test_two_that_were_detected_apart_are_never_one(set_odds):
 
 
 def doubting(set_odds, first, last=999, **odds):
-    """A detector of the target at home, whose answers for these frames get these odds."""
+    """Return a detector of the target at home, whose answers for these frames get these odds."""
 
     def detect(number):
         set_odds(**(odds if first <= number < last else {"MATCH": 5}))
@@ -188,7 +188,7 @@ def test_a_contest_that_lasts_is_a_loss(set_odds):
     assert losses(played) == [Cause.CONTESTED.value] and not played.results[-1]
 
 
-def test_a_tracker_that_has_yet_to_notice_a_stranger_does_not_vouch_for_one(mislead, set_odds):
+def test_a_tracker_that_has_yet_to_notice_a_stranger_does_not_confirm_one(mislead, set_odds):
     mislead(30, HOME, count=3)
     set_odds(MATCH=3, RETURN=-9)
     images = [scene(HOME)] * 30 + [scene(HOME, kinds=["cup"])] * 20

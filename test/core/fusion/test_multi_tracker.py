@@ -16,7 +16,7 @@ FAR = Box(230, 150, 48, 56)
 
 
 class Camera:
-    """Frames at 30 Hz into a MultiTracker."""
+    """It sends frames at 30 Hz into a MultiTracker."""
 
     def __init__(self, **settings):
         self.warnings = []
@@ -198,7 +198,7 @@ def test_a_cover_holds_until_it_is_lifted(ending):
     assert camera.show(scene(HOME))["1"].iou(HOME) > 0.85 and not tracker.is_withheld("1")
 
 
-def test_each_turn_of_a_targets_life_is_an_event():
+def test_each_change_of_a_targets_state_is_an_event():
     events = []
     camera = Camera()
     camera.tracker = MultiTracker(on_event=events.append)

@@ -11,7 +11,7 @@ BESIDE = HOME.x + HOME.width + 6, HOME.centre[1]
 
 
 class Rig:
-    """A camera at 10 fps, and a detector that starts nothing by itself."""
+    """It has a camera at 10 fps, and a detector that starts nothing by itself."""
 
     def __init__(self, required=True, **settings):
         self.warnings, self.stamp = [], 50.0
@@ -20,7 +20,7 @@ class Rig:
         self.tracker = MultiTracker(fusion=self.fusion, warn=self.warnings.append)
 
     def show(self, count=1, image=IMAGE, detected=None):
-        """The boxes that the last frame reports. Each frame is answered with `detected`."""
+        """Return the boxes that the last frame reports. Each frame is answered with `detected`."""
         for _ in range(count):
             self.stamp += 0.1
             targets = self.tracker.update(image, self.stamp)

@@ -1,4 +1,4 @@
-"""What a track keeps of its object: its look and its motion."""
+"""What a track keeps of its object: its descriptor and its motion."""
 
 import numpy as np
 import pytest
@@ -15,7 +15,7 @@ RED, BLUE, GRASS, ROAD = (30, 30, 200), (200, 60, 30), (40, 160, 60), (110, 110,
 
 
 def thin_figure(colour, ground):
-    """The colours of a box that is mostly background."""
+    """Return the colours of a box that is mostly background."""
     image, history = np.full((120, 160, 3), ground, np.uint8), History(HistoryConfig())
     image[30:90, 82:90] = colour
     history.add(Frame(image), 1)
@@ -29,7 +29,7 @@ def test_an_object_on_other_ground_is_more_like_itself_than_a_stranger_on_the_sa
 
 
 def summed(rate, clear):
-    """A red figure, and then a second of blue views."""
+    """Describe a red figure, and then add a second of blue views."""
     red, blue = thin_figure(RED, ROAD), thin_figure(BLUE, ROAD)
     descriptor = Descriptor(red, 0, 1)
     for index in range(rate):
@@ -41,7 +41,7 @@ def test_thirty_views_in_a_second_count_as_little_as_three():
     assert summed(30, 1) == pytest.approx(summed(3, 1), abs=0.4)
 
 
-def test_overlapped_views_hardly_change_the_look():
+def test_overlapped_views_hardly_change_the_descriptor():
     assert summed(3, 0)[1] > summed(3, 1)[1] + 1
 
 

@@ -7,7 +7,7 @@ from collections import deque
 _MAX_COUNT = 4000  # It bounds the memory when frames come with nearly equal stamps.
 
 
-class Share:
+class HitRate:
     """It counts the frames in a sliding window, and the hits: those that got what they need."""
 
     SECONDS = 3.0  # The window covers this much footage, up to the latest frame.
