@@ -9,7 +9,7 @@ from footage_support import write_crowd
 from kcf_ros import Box, State
 from kcf_ros.core.result import Result
 from kcf_ros.footage.sequence import Sequence
-from kcf_ros.offline import bench, bootstrap, cli
+from kcf_ros.offline import bench, bench_command, bootstrap, cli
 from kcf_ros.offline.compare import compare
 from kcf_ros.offline.report import difference_tables
 from kcf_ros.offline.staged import STAGED, SceneRecord
@@ -202,7 +202,7 @@ def of_fast(entry):
     ],
 )
 def test_a_bad_report_is_refused_before_any_work(kcf_bench, tmp_path, monkeypatch, text, cause):
-    monkeypatch.setattr(cli, "benchmark", lambda *_, **__: pytest.fail("The work began."))
+    monkeypatch.setattr(bench_command, "benchmark", lambda *_, **__: pytest.fail("The work began."))
     if text is not None:
         (tmp_path / "old.json").write_text(text)
     with pytest.raises(ValueError, match=rf"^--against old\.json: .*{cause}"):
