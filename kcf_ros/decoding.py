@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import io
 import re
 import threading
@@ -21,8 +20,6 @@ _JPEG_START, _JPEG_SCAN, _JPEG_END = b"\xff\xd8", b"\xda", b"\xff\xd9"
 # The groups are its kind and its length.
 _JPEG_SEGMENT = re.compile(rb"\xff([\xc0-\xfe])(..)", re.DOTALL)
 _DECODER_BYTES = 9  # A pixel needs so many, for the image and a progressive JPEG's coefficients.
-# Before 4.7, OpenCV takes up to twice as long as Pillow to decode a JPEG to the same pixels.
-_HAS_SLOW_JPEG = cv2.__version__.startswith(("4.5.", "4.6."))
 _PILLOW = threading.Lock()  # Pillow's limit and the warning filters are global.
 
 
@@ -31,7 +28,6 @@ class ImageHeader(NamedTuple):
     width: int
     height: int
     has_pages: bool
-    mode: str  # Pillow's name for the channels
 
 
 def read_header(data: bytes, formats: tuple[str, ...] = _FORMATS) -> ImageHeader | None:
@@ -46,7 +42,7 @@ def read_header(data: bytes, formats: tuple[str, ...] = _FORMATS) -> ImageHeader
             image = PIL.Image.open(io.BytesIO(data), formats=formats)
             # A camera's JPEG may have previews after the picture.
             has_pages = image.format != "MPO" and getattr(image, "is_animated", False)
-            return ImageHeader(str(image.format), image.width, image.height, has_pages, image.mode)
+            return ImageHeader(str(image.format), image.width, image.height, has_pages)
         except (OSError, ValueError, KeyError):
             return None
         finally:
@@ -71,9 +67,6 @@ def decode_image(data: bytes, header: ImageHeader | None, *, upright: bool) -> n
     flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH
     flags |= 0 if upright else cv2.IMREAD_IGNORE_ORIENTATION
     if data and not _is_cut_jpeg(data):
-        if _HAS_SLOW_JPEG and header and header.format == "JPEG" and not upright:
-            with contextlib.suppress(ValueError, MemoryError):  # OpenCV then gets its turn.
-                return _decode_with_pillow(data, header)
         try:
             pixels = cv2.imdecode(np.frombuffer(data, np.uint8), flags)
         except (cv2.error, MemoryError):
@@ -83,16 +76,6 @@ def decode_image(data: bytes, header: ImageHeader | None, *, upright: bool) -> n
         if header:
             _check_memory(header)
     raise ValueError(f"its {header.format if header else 'image'} data is corrupt or cut off")
-
-
-def _decode_with_pillow(data: bytes, header: ImageHeader) -> np.ndarray:
-    import PIL.Image
-
-    if header.mode not in ("L", "RGB"):
-        raise ValueError(f"the two libraries convert {header.mode} differently")
-    size = header.width, header.height
-    pixels = np.asarray(PIL.Image.frombytes(header.mode, size, data, "jpeg", header.mode, ""))
-    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
 
 
 def _check_memory(header: ImageHeader) -> None:

@@ -37,7 +37,7 @@ def track(arguments: Namespace, config: TrackerConfig) -> None:
     check_outputs([arguments.output, arguments.video], [*sequence.files, arguments.params])
     frames = sequence.frames()
     if box is None:
-        from kcf_ros.offline.select import select_box  # Only this needs a window.
+        from kcf_ros.offline.select import select_box  # Matplotlib is slow to import.
 
         first = next(frames)
         box, frames = select_box(first), itertools.chain([first], frames)
