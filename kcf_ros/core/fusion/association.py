@@ -9,7 +9,6 @@ import numpy as np
 
 from kcf_ros.core.appearance.stripes import Gallery
 from kcf_ros.core.fusion import weights
-from kcf_ros.core.fusion.assignment import assign as assign  # The fitting script imports it here.
 from kcf_ros.core.fusion.detections import Observation
 from kcf_ros.core.fusion.evidence import (
     STRANGER_SIMILARITY,
@@ -86,6 +85,15 @@ def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
     # A detection without an overlap must be more similar to the track than a stranger may be.
     is_gated = (overlap > 0) | ((distance < _GATE_STDS) & (best > STRANGER_SIMILARITY))
     return Evidence(features, is_similar & is_gated)
+
+
+def assign(scores: np.ndarray, least: float = 0.0) -> dict[int, int]:
+    """Return a column for each row that gets one, for the highest sum of scores above `least`."""
+    # The import takes 24 MB, so it waits until there is a detector.
+    from scipy.optimize import linear_sum_assignment
+
+    best = zip(*linear_sum_assignment(np.maximum(scores - least, 0), maximize=True), strict=True)
+    return {int(row): int(column) for row, column in best if scores[row, column] > least}
 
 
 def _expectations(track: Track, answer: Answer) -> tuple[float, ...]:
