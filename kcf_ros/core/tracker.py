@@ -28,6 +28,7 @@ from kcf_ros.core.settings.tracker import TrackerConfig
 
 _LARGE_CORRECTION = 0.5  # box sides, summed over the edges, that call for another check at once
 _LARGE_TURN = 0.2  # radians that do the same
+_CLEAR_TURN = 0.06  # radians from which the scale stage measures the turn too
 _MOVED = 0.1  # box sides since the last correction, from which a slight one is applied too
 _TURNED = 0.02  # radians of a measured turn that do the same
 _FAST_PATH_CHANCE = 0.7  # from which the next frames may take the fast path
@@ -209,7 +210,10 @@ class Tracker:
 
     def _follow(self, step: Step, assessment: Assessment, matched: Box | None) -> Result:
         # An occluder's edge would pass for a change of size, so no time counts while there is one.
-        seconds = 0.0 if assessment.check.is_covered else step.seconds
+        check = assessment.check
+        seconds = 0.0 if check.is_covered else step.seconds
+        if check.time == step.now and abs(check.turn) > _CLEAR_TURN:
+            self._model.expect_turn()
         fit = self._model.rescale(step.frame, assessment.location, seconds)
         box = fit.box.centred_within(step.frame.bounds)
         # Where the filter only corrects the template's drift, the template has the velocity.
@@ -217,7 +221,6 @@ class Tracker:
             matched if matched and matched.iou(assessment.box) > _SAME_PLACE else box, fit.turn
         )
         self._motion = self._motion._replace(box=box)
-        check = assessment.check
         # The network's own error would walk the box off a target at rest.
         has_moved = box.distance(self._corrected) > _MOVED * box.side or abs(check.turn) > _TURNED
         is_needed = check.time == step.now and (has_moved or not check.is_slight)

@@ -172,10 +172,12 @@ class Network:
             count, rows, columns, _ = values.shape
             padded = np.zeros((count, rows + 2, columns + 2, inputs), np.float32)
             padded[:, 1:-1, 1:-1] = values
-            image, row, column, channel = padded.strides
-            shape = count, rows // stride, columns // stride, size, size * inputs
-            strides = image, row * stride, column * stride, row, channel
-            values = np.ndarray(shape, np.float32, padded, 0, strides).reshape(*shape[:3], -1)
+            image, row, column, _ = padded.strides
+            shape = count, rows // stride, columns // stride, size
+            strides = image, row * stride, column * stride, row
+            # Each row of a kernel's window is one opaque item, which NumPy copies at one go.
+            windows = np.ndarray(shape, f"V{size * column}", padded, 0, strides)
+            values = windows.copy().view(np.float32)
         result = values.reshape(-1, values.shape[-1]) @ self.weights[name]
         # NumPy is slow to broadcast over few channels, so the bias is added to long rows.
         bias = self._long_biases[name][: math.gcd(len(result), _BIAS_REPEATS) * outputs]

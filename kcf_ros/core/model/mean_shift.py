@@ -9,7 +9,7 @@ import numpy as np
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.colour import BINS, colour_bins, count_colours
-from kcf_ros.core.model.scale import Fit, PeakAt
+from kcf_ros.core.model.scale import Fit, PeakAt, Scale
 
 _SIDE = 72  # of the sampled region, in pixels
 _REACH = 3.0  # the region's side over the target's
@@ -19,7 +19,7 @@ _SMOOTHING = 0.3
 _OFFSETS = ((np.arange(_SIDE) + 0.5) / _SIDE * 2 - 1) * _REACH
 
 
-class MeanShift:
+class MeanShift(Scale):
     def __init__(self, frame: Frame, box: Box) -> None:
         bins = self._sample(frame, box)
         self._target = self._histogram(*self._ellipse(bins, 0, 0, 1)[:2])

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import copy
-import dataclasses
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -24,7 +24,6 @@ _LEAP_MATCH, _LEAP_PEAK = 1.1, 1.05
 _MOMENTUM = 0.35  # share of the last change that is expected again
 _TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging limbs
 _TURNING = 0.5  # steps from which a turn is measured again in the next round
-_ROUNDS_OF_A_LAP = 3  # sizes that are measured for each turn or aspect, which cost far more
 _TURN_STEP = 3.5  # radians in a step of the turn, over the logarithm of a step of the size
 _CHANGING = 1.5  # steps from which the next frame is measured too
 _ZOOMING = 0.6  # the same for the running mean of the size's steps
@@ -42,9 +41,13 @@ class Fit(NamedTuple):
     is_changing: bool = False  # so fast that the next frame should be measured too
 
 
-class Scale(Protocol):
+class Scale(ABC):
+    @abstractmethod
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, rate_scale: float) -> Fit:
         """Fit the box to the target, and learn at `rate_scale` times the usual rate."""
+
+    def expect_turn(self) -> None:
+        """Take note that something else has seen the target turn."""
 
 
 class Axis(NamedTuple):
@@ -64,12 +67,14 @@ class Axis(NamedTuple):
         return Fit(box.resized(factor_x, factor_y), turn, is_changing)
 
 
-def _axes(config: ScaleConfig) -> list[Axis]:
-    """In the order in which they take turns. The size comes up most often."""
+def _axes(config: ScaleConfig) -> tuple[Axis, Axis, Axis]:
+    """Return the axes of the size, the turn and the aspect ratio."""
     step = math.log(config.step)
-    size = Axis(step, step, 0, 1)
-    others = Axis(0, 0, _TURN_STEP * step, config.rotation), Axis(step, -step, 0, config.aspect)
-    return [axis for other in others if other.gain for axis in (size, other)] or [size]
+    return (
+        Axis(step, step, 0, 1),
+        Axis(0, 0, _TURN_STEP * step, config.rotation),
+        Axis(step, -step, 0, config.aspect),
+    )
 
 
 def _best_steps(scores: list[float], start: int) -> float:
@@ -83,37 +88,36 @@ def _without_noise(steps: float) -> float:
     return steps**3 / (steps**2 + _TURN_NOISE**2)
 
 
-class FixedScale:
+class FixedScale(Scale):
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, rate_scale: float) -> Fit:
         return Fit(box)
 
 
-class ScalePool:
+class ScalePool(Scale):
     """Tries the translation filter on resampled windows (SAMF)."""
 
     def __init__(self, config: ScaleConfig) -> None:
         self._config = config
-        # The network's edges give the aspect ratio for less.
-        aspect = 0.0 if config.edges else config.aspect
-        self._size, *others = _axes(dataclasses.replace(config, aspect=aspect))
-        self._others = [axis for axis in others if axis != self._size]
-        self._round, self._is_turning, self._trend = 0, False, 0.0
+        self._size, self._turn, self._aspect = _axes(config)
+        self._is_turning, self._trend = False, 0.0
+
+    def expect_turn(self) -> None:
+        self._is_turning = bool(self._turn.gain)
 
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, rate_scale: float) -> Fit:
-        steps = self._search(self._size, peak_at, not rate_scale)
+        is_still = not rate_scale
+        steps = self._search(self._size, peak_at, is_still)
         self._trend = (self._trend + steps) / 2
         fit = self._size.apply(box, steps, abs(self._trend) >= _ZOOMING)
-        self._round += not self._is_turning
-        lap, wait = divmod(self._round, _ROUNDS_OF_A_LAP)
-        if wait or not self._others:
+        # Other angles and shapes need new features, so the network's edges stand in for them.
+        if self._is_turning:
+            axis, steps = self._turn, self._search(self._turn, peak_at, is_still)
+            self._is_turning = abs(steps) > _TURNING
+        elif self._aspect.gain and not self._config.edges:
+            axis, steps = self._aspect, self._search(self._aspect, peak_at, is_still)
+        else:
             return fit
-        axis = self._others[lap % len(self._others)]
-        steps = self._search(axis, peak_at, not rate_scale)
-        is_changing = fit.is_changing or abs(steps) >= _CHANGING
-        if axis.turn:
-            was_turning, self._is_turning = self._is_turning, abs(steps) > _TURNING
-            steps = steps if was_turning else _without_noise(steps)
-        return axis.apply(fit.box, steps * axis.gain, is_changing)
+        return axis.apply(fit.box, steps * axis.gain, fit.is_changing or abs(steps) >= _CHANGING)
 
     def _search(self, axis: Axis, peak_at: PeakAt, is_still: bool) -> float:
         """By how many steps the target has changed along an axis."""
@@ -136,7 +140,7 @@ class ScalePool:
         return 0.0 if is_still and abs(found) < _STILL_ERROR else found
 
 
-class ScaleFilter:
+class ScaleFilter(Scale):
     """1-D correlation filters along pools of crops (DSST), interpolated as in fDSST.
 
     A filter reports about a third of a change. That keeps the box steady, but would lose a zoom.
@@ -150,7 +154,9 @@ class ScaleFilter:
     _MEAN_SHARE = 0.85
 
     def __init__(self, config: ScaleConfig, frame: Frame, box: Box) -> None:
-        self._config, self._axes, count = config, _axes(config), config.pool_size
+        self._config, count, (size, *others) = config, config.pool_size, _axes(config)
+        # The axes take turns, and the size comes up most often.
+        self._axes = [axis for other in others if other.gain for axis in (size, other)] or [size]
         self._round, self._trends = 0, dict.fromkeys(self._axes, 0.0)
         self._rows, self._columns = (cells * self._CELL for cells in box.grid(config.cells))
         self._fourier = fourier(1, count)

@@ -11,7 +11,7 @@ from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.response import vertex
 
-_SIDE, _REACH = 16, 4  # pixels across the box, and by which it may have moved each way
+_SIDE, _MARGIN = 12, 5  # pixels across the box, and by which it may have moved each way
 # By how much the correlation may fall short of 1, at first and when the filter is due anyway.
 # So a target that barely changes goes longest without it.
 _FIRST_SLACK, _LAST_SLACK = 0.35, 0.1
@@ -19,23 +19,23 @@ _PERFECT = 0.9999  # but for rounding, which differs between processors
 
 
 class TemplateMatch:
-    """The target as the filter last left it."""
+    """The template is the target as the filter last left it."""
 
     def __init__(self, frame: Frame, box: Box) -> None:
         self._template = _grey(frame, box, _SIDE)
 
     def find(self, frame: Frame, box: Box, age: float = 0.0) -> Box | None:
         """The target near a box, or None unless it is plainly there. `age` runs from 0 to 1."""
-        patch = _grey(frame, box, _SIDE + 2 * _REACH)
+        patch = _grey(frame, box, _SIDE + 2 * _MARGIN)
         scores = cv2.matchTemplate(patch, self._template, cv2.TM_CCOEFF_NORMED)
         _, best, _, (column, row) = cv2.minMaxLoc(scores)
         slack = _FIRST_SLACK * (_LAST_SLACK / _FIRST_SLACK) ** age
         # A flat template matches everywhere, and so its best is in the corner.
-        if 1 - best > slack or not (0 < row < 2 * _REACH and 0 < column < 2 * _REACH):
+        if 1 - best > slack or not (0 < row < 2 * _MARGIN and 0 < column < 2 * _MARGIN):
             return None
         at = scores.item
-        across = column - _REACH + _offset(at(row, column - 1), best, at(row, column + 1))
-        down = row - _REACH + _offset(at(row - 1, column), best, at(row + 1, column))
+        across = column - _MARGIN + _offset(at(row, column - 1), best, at(row, column + 1))
+        down = row - _MARGIN + _offset(at(row - 1, column), best, at(row + 1, column))
         return box.moved_along(frame.angle, across * box.width / _SIDE, down * box.height / _SIDE)
 
 

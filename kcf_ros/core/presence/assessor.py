@@ -11,7 +11,10 @@ from kcf_ros.core.presence.confidence import Assessment, Confidence, Step
 
 _CHECK_INTERVAL = 0.29  # seconds from which the filter's next box gets a check
 _CALM_CHECK_INTERVAL = 0.5  # the same, after a check that had little to correct
+_SAME_LOOK = 2.0  # correlation with the last checked box, from which that check stands for longer
+_SAME_LOOK_INTERVAL = 1.5  # seconds for which it then does
 _COVERED_CHECK_INTERVAL = 0.09  # the same, after a check that saw something in front
+_NEEDS=0
 _ALARMING_FALL = 1.0  # in the log odds; it calls for fresh evidence at once
 _REMEMBERED_CHANCE = 0.9  # from which a frame may be remembered
 
@@ -31,7 +34,7 @@ class Assessor:
     def assess(self, step: Step, location: Location) -> Assessment:
         """Assess the box to which the filter has followed the target."""
         box, now = location.box, step.now
-        if (last := self._last) and now - last.check.time < _check_interval(last):
+        if (last := self._last) and now - last.check.time < _check_interval(last, location):
             quick = self._confidence.assess(step, box, location, last.recall, last.check)
             if quick.odds > last.odds - _ALARMING_FALL and step.passes(quick):
                 return quick
@@ -63,8 +66,10 @@ class Assessor:
         return self.memory.offer(step.frame, assessment.box, assessment.recall, step.now)
 
 
-def _check_interval(last: Assessment) -> float:
+def _check_interval(last: Assessment, location: Location) -> float:
     if last.check.is_covered:
         return _COVERED_CHECK_INTERVAL
+    if location.sample.correlation(last.location.sample) > _SAME_LOOK and (last.check.is_slight or not _NEEDS):
+        return _SAME_LOOK_INTERVAL
     is_calm = last.check.is_slight and last.chance >= _REMEMBERED_CHANCE
     return _CALM_CHECK_INTERVAL if is_calm else _CHECK_INTERVAL

@@ -20,8 +20,10 @@ _SAME_IOU = 0.25  # from which two boxes hold one thing
 _FAR_COST = 2.0  # log odds that a place loses for each unit of the logarithm of its farness
 _FOLLOWED_IOU = 0.5  # from which a place is where a look-alike has moved
 _PROMISING = 0.1  # chance from which a candidate is followed up
-_HOPELESS = -3.0  # log odds below which a place is not worth examining
-_NEAR_ZOOMS = 1, 1, 0.65, 1, 1.5  # of the tiles at the expected place, over the last size
+_HOPELESS = -2.5  # log odds below which a place is not worth examining
+_SECOND_ODDS = 0.0  # log odds from which a place is examined beside another
+_NEAR_SHARE = 0.8  # side of the tile at the expected place, over that of the others
+_OTHER_ZOOMS = 0.65, 1.5  # of the tiles that try the expected place at another size
 _SWEEP_ZOOMS = 1, 0.65, 1.5, 1, 0.45, 2.2  # of each sweep
 _SPOT_ORDER = 0, 1, 0, 2, 0, 3  # the best comes up most often
 _MOST_TILES = 64  # along a side of the frame
@@ -54,10 +56,11 @@ class Search:
         self.estimate = kept[0] if kept else expected
         if not step.loss.search_cells:
             return [self.estimate]
-        middle = expected if is_near else self._next_middle(step, expected)
-        places = self._find_places(step, middle)
-        least = max(_HOPELESS, places[0][1] - RIVAL_MARGIN) if places else 0.0
+        places = self._find_places(step, self._next_tile(step, expected, is_near))
+        least = max(_SECOND_ODDS, places[0][1] - RIVAL_MARGIN) if places else 0.0
         boxes = [box for box, odds in places if odds >= least]
+        if not (boxes or kept):
+            boxes = [box for box, odds in places[:1] if odds >= _HOPELESS]
         # The tile knows where the candidate has moved, and the candidate its own size.
         moved = [box for box, _ in places if kept and is_same(box, self.estimate)]
         if moved:
@@ -73,9 +76,8 @@ class Search:
     def is_double(self, box: Box) -> bool:
         return any(is_same(box, double) for double in self._doubles)
 
-    def _find_places(self, step: Step, middle: Box) -> list[tuple[Box, float]]:
+    def _find_places(self, step: Step, tile: Tile) -> list[tuple[Box, float]]:
         """Those of a tile with their log odds, distance included, best first."""
-        tile = _tile_around(step.frame, middle, step.loss.search_cells)
         self.region, places = tile.region, tile.propose(self._templates, _PROPOSALS)
         self._doubles = [_follow(double, [box for box, _ in places]) for double in self._doubles]
         weighed = [
@@ -85,17 +87,22 @@ class Search:
         ]
         return sorted(weighed, key=lambda place: -place[1])
 
-    def _next_middle(self, step: Step, expected: Box) -> Box:
-        """The expected place by turns with the target's colours and a sweep over the frame."""
-        if self._turn % 2:
-            zoom = _NEAR_ZOOMS[self._turn // 2 % len(_NEAR_ZOOMS)]
-            return expected.resized(zoom, zoom)
-        if self._turn % 4:
-            spots = colour_spots(step.frame, self._colours, step.motion.box)
-            return spots[_SPOT_ORDER[self._turn // 4 % len(_SPOT_ORDER)] % len(spots)]
-        bounds, cells = step.frame.bounds, step.loss.search_cells
-        self._sweep = self._sweep or _sweep(bounds, step.motion.box, cells)
-        return next(self._sweep)
+    def _next_tile(self, step: Step, expected: Box, is_near: bool) -> Tile:
+        """Every other tile is at the expected place. The rest try colours, sizes and a sweep."""
+        frame, cells = step.frame, step.loss.search_cells
+        near_cells = round(cells * _NEAR_SHARE)
+        if is_near or self._turn % 2:
+            return _tile_around(frame, expected, near_cells)
+        lap, kind = divmod(self._turn // 2 - 1, 3)
+        if kind == 0:
+            spots = colour_spots(frame, self._colours, step.motion.box)
+            spot = spots[_SPOT_ORDER[lap % len(_SPOT_ORDER)] % len(spots)]
+            return _tile_around(frame, spot, near_cells)
+        if kind == 1:
+            self._sweep = self._sweep or _sweep(frame.bounds, step.motion.box, cells)
+            return _tile_around(frame, next(self._sweep), cells)
+        zoom = _OTHER_ZOOMS[lap % len(_OTHER_ZOOMS)]
+        return _tile_around(frame, expected.resized(zoom, zoom), near_cells)
 
 
 def _follow(double: Box, boxes: list[Box]) -> Box:
