@@ -107,7 +107,7 @@ def many_targets(count: int, detections: int, *, is_steady: bool = True) -> str:
 def among_bystanders(count: int) -> float:
     """Time a picked target's mean frame, with a 3 Hz detector that sees it and so many more."""
     frames = swaying(640, 480, 40)
-    # The photograph repeats every 160 px, so that each bystander is the target's double.
+    # The photograph repeats every 160 px, so that each bystander is the target's look-alike.
     places = [(0, 0), *((x * 160, y * 160) for y in (0, -1, 1) for x in (-1, 1, 0) if x or y)]
     places += [(-80, 80), (80, -80)]  # These two are not.
     tracker = MultiTracker()

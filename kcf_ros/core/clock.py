@@ -21,7 +21,7 @@ MAX_MODEL_STEP = 0.1
 
 
 class Tick(NamedTuple):
-    """A frame in model time, by which trackers move, learn and forget.
+    """A tick places a frame in model time, by which trackers move, learn and forget.
 
     Model time is the footage's own from 10 fps up. On a slower camera it runs slower.
     """
@@ -32,7 +32,7 @@ class Tick(NamedTuple):
 
 
 class Clock:
-    """Seconds of footage so far. A pause or a step is no footage, so it counts as one frame."""
+    """It counts the seconds of footage. A pause or a step of the stamps counts as one frame."""
 
     def __init__(self) -> None:
         self.now = 0.0
@@ -69,13 +69,13 @@ class Clock:
 
 
 class Schedule(NamedTuple):
-    """Work that is due every few frames at the nominal rate, on frames of any rate."""
+    """It times work that is due every few frames at the nominal rate, on frames of any rate."""
 
     interval: float
     waited: float = 0.0  # both in nominal frames
 
     def after(self, seconds: float) -> tuple[Schedule, float]:
-        """The schedule a frame later, and the intervals that this frame stands for, or 0."""
+        """Return the schedule a frame later, and the intervals that this frame stands for, or 0."""
         frames = seconds * NOMINAL_RATE
         waited = self.waited + frames
         if waited + frames / 2 <= self.interval:  # the next frame will be nearer to the due time
@@ -83,5 +83,5 @@ class Schedule(NamedTuple):
         return Schedule(self.interval), waited / self.interval
 
     def hurried(self) -> Schedule:
-        """Due on the next frame."""
+        """Return a schedule that is due on the next frame."""
         return Schedule(self.interval, self.interval - 1e-3)

@@ -33,7 +33,7 @@ class Motion(NamedTuple):
         return self.box.moved(self.velocity[0] * seconds, self.velocity[1] * seconds)
 
     def expected(self, now: float) -> tuple[Box, Box]:
-        """Where it is if it stays with the scene, and if the camera stays with it."""
+        """Return the target's box if it stays with the scene, and if the camera stays with it."""
         if self.prior:
             return (Box.around(*self.prior[0].centre, *self.box[2:]),) * 2
         return self.box.moved(*self.camera_shift), self.predict(
@@ -41,7 +41,7 @@ class Motion(NamedTuple):
         )
 
     def gate(self, seconds: float) -> float:
-        """How far it is likely to get in that time, in pixels."""
+        """Return how many pixels the target is likely to move in that time."""
         surprise = 2 * self.velocity_error * min(seconds, _COASTING)
         return self.box.side * (_FIRST_GATE + _GATE_GROWTH * seconds) + surprise
 

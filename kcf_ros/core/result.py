@@ -34,7 +34,7 @@ class Result:
         return dataclasses.replace(self, state=State.LOST, confidence=0.0, reason=reason)
 
     def doubted(self, least_confidence: float, reason: str) -> Result:
-        """As UNCERTAIN, with a confidence below that of any frame that is TRACKING."""
+        """Return it as UNCERTAIN, with less confidence than any frame that is TRACKING."""
         confidence = min(self.confidence, math.nextafter(least_confidence, 0))
         return dataclasses.replace(
             self, state=State.UNCERTAIN, confidence=confidence, reason=reason
@@ -42,7 +42,7 @@ class Result:
 
 
 class Target(NamedTuple):
-    """One of several targets on one frame."""
+    """It holds the result of one of several targets on one frame."""
 
     id: str
     class_id: str

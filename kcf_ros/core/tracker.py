@@ -43,7 +43,7 @@ class _Snapshot(NamedTuple):
 
 
 class _PendingUpdate(NamedTuple):
-    """A frame that has been answered, and is yet to be learnt."""
+    """It holds a frame that has been answered, and is yet to be learnt."""
 
     step: Step
     assessment: Assessment
@@ -51,7 +51,7 @@ class _PendingUpdate(NamedTuple):
 
 
 class Tracker:
-    """Follows one target. A bad box, image or stamp raises ValueError and changes nothing.
+    """It follows one target. A bad box, image or stamp raises ValueError and changes nothing.
 
     A caller that has a `Clock` gives its ticks as stamps, so that no second clock follows it.
     """
@@ -117,7 +117,7 @@ class Tracker:
         return result
 
     def answer(self, image: np.ndarray | Frame, stamp: float | Tick | None = None) -> Result:
-        """The first half of `update`. The image must stay as it is until `learn`."""
+        """Do the first half of `update`. The image must stay as it is until `learn`."""
         self.learn()
         step = self._begin(Frame.of(image), stamp)
         if self._doubt and self._doubt.is_resting(step):
@@ -138,7 +138,7 @@ class Tracker:
         return self._search(step._replace(motion=self._motion), self._doubt)
 
     def learn(self) -> None:
-        """The second half of `update`, which can wait until the answer has been sent."""
+        """Do the second half of `update`, which can wait until the answer has been sent."""
         if not self._pending:
             return
         (step, assessment, is_changing), self._pending = self._pending, None
@@ -196,7 +196,7 @@ class Tracker:
 
     @property
     def _fast_path_seconds(self) -> float:
-        """Less half a period, so that the filter's next run falls on the nearest frame."""
+        """Half a period is taken off, so that the filter's next run falls on the nearest frame."""
         return self._config.window.interval / NOMINAL_RATE - self._tick.period / 2
 
     def _match_template(self, step: Step) -> Box | None:
@@ -229,7 +229,7 @@ class Tracker:
         return self._report(self._motion.box, State.TRACKING, assessment.chance, assessment)
 
     def _correct(self, frame: Frame, assessment: Assessment) -> bool:
-        """Apply the network's edges and turn, which are no velocity. True if they are far off."""
+        """Apply the network's edges and turn, as no velocity. Return True if they are far off."""
         scale, check, motion = self._config.scale, assessment.check, self._motion
         if not scale.edges or scale.kind == "none":
             return False
@@ -249,7 +249,9 @@ class Tracker:
 
     def _open_doubt(self, reason: str, phase: Phase) -> Doubt:
         box, assessor = self._motion.box, self._assessor
-        search = Search(assessor.keyframes, box, assessor.memory.doubles(box, self._motion.angle))
+        search = Search(
+            assessor.keyframes, box, assessor.memory.distractors(box, self._motion.angle)
+        )
         return Doubt(search, reason, self._tick.now, phase)
 
     def _search(self, step: Step, doubt: Doubt) -> Result:
@@ -299,7 +301,7 @@ class Tracker:
         self._speed = self._tick.speed
 
     def _repeat(self, box: Box) -> Result:
-        """The last result at a new place."""
+        """Return the last result at a new place."""
         self._move(box)
         last, angle = self._result, self._motion.angle
         self._result = Result(
@@ -333,7 +335,7 @@ class Tracker:
         return self._result
 
     def _velocity(self) -> tuple[float, float]:
-        """In pixels a real second."""
+        """Return the velocity in pixels a real second."""
         across, down = self._motion.velocity
         return across * self._speed, down * self._speed
 

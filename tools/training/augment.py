@@ -12,7 +12,7 @@ _GRAIN = np.random.default_rng(0).normal(0, 1, 1 << 17).astype(np.float32)
 
 
 class Camera:
-    """What all crops of one example share. Other colours make a known target a new one."""
+    """All crops of one example share a camera. Other colours make a known target a new one."""
 
     def __init__(self, random: Random) -> None:
         self._random = random
@@ -28,7 +28,7 @@ class Camera:
         self._overlay = random.getrandbits(32) if random.random() < 0.05 else None
 
     def shoot(self, patch: np.ndarray, level: float) -> tuple[np.ndarray, float]:
-        """A crop under its own light and blur, and the frame's mean level."""
+        """Return a crop under its own light and blur, and the frame's mean level."""
         random, side = self._random, len(patch)
         if self._is_negative:
             patch, level = ~patch, 255 - level
@@ -57,7 +57,7 @@ class Camera:
 
 
 def _shade(random: Random, patch: np.ndarray) -> np.ndarray:
-    """A shadow of up to three stops, whose straight edge may lie anywhere."""
+    """Cast a shadow of up to three stops, whose straight edge may lie anywhere."""
     angle, steps = random.uniform(0, math.tau), np.linspace(-1, 1, len(patch), dtype=np.float32)
     depth = np.add.outer(steps * math.sin(angle), steps * math.cos(angle)) + random.uniform(-0.5, 1)
     gain = 1 - (depth * random.uniform(3, 30)).clip(0, 1) * (1 - 2 ** -random.uniform(0.7, 3))
@@ -65,7 +65,7 @@ def _shade(random: Random, patch: np.ndarray) -> np.ndarray:
 
 
 def _burn_in(random: Random, patch: np.ndarray) -> None:
-    """A crosshair or text. It stays in the middle, as it does for a tracker that sticks to it."""
+    """Draw a crosshair or text in the middle, where it stays for a tracker that sticks to it."""
     colour = random.choice([(255,) * 3, (0,) * 3, tuple(random.choices((0, 255), k=3))])
     x, y = (len(patch) // 2 + random.randint(-6, 6) for _ in range(2))
     thickness = random.randint(1, 3)

@@ -23,7 +23,7 @@ _CLEAR = 0.9  # visible share from which someone may be cut out
 
 
 class Scene(NamedTuple):
-    """A crowd whose frames can be read in any order."""
+    """A scene is a crowd whose frames can be read in any order."""
 
     image: Callable[[int], np.ndarray]
     length: int
@@ -39,7 +39,7 @@ class Scene(NamedTuple):
 
     @classmethod
     def of_clip(cls, clip: Clip, random: Random) -> "Scene":
-        """A crowd of one, whose detector fails now and then, for up to two seconds."""
+        """Return a crowd of one, whose detector fails now and then, for up to two seconds."""
         rows = [(frame, 1, box, 1, 1) for frame, box in enumerate(clip.labels) if box[2:].min() > 3]
         people = np.array(rows, FIELDS)
         seconds = people["frame"] / clip.rate + random.uniform(0, 3)
@@ -47,7 +47,7 @@ class Scene(NamedTuple):
         return cls(clip.images.__getitem__, len(clip.images), clip.rate, people, found)
 
     def reordered(self, numbers: Frames[int]) -> "Scene":
-        """With these frames, none of them twice, in this order."""
+        """Return the scene with these frames, none of them twice, in this order."""
         people, found = (_renumbered(rows, numbers) for rows in (self.people, self.detections))
         return Scene(lambda n: self.image(numbers[n]), len(numbers), self.rate, people, found)
 
@@ -125,7 +125,7 @@ def with_passers(scene: Scene, random: Random) -> Scene:
 
 
 def _recoloured(image: np.ndarray, turn: int) -> np.ndarray:
-    """With other hues and another brightness, or someone pasted in would be their own double."""
+    """Change the hues and brightness, or someone pasted in would be their own look-alike."""
     return cv2.convertScaleAbs(np.roll(image, turn, axis=2), alpha=1 + 0.25 * turn, beta=15)
 
 

@@ -16,7 +16,7 @@ Episode = Callable[[Random, Clip, Clip], Iterator[Shot]]  # from two whole seque
 
 
 def excerpt(random: Random, whole: Clip, length: int = 100, has_gaps: bool = False) -> Clip:
-    """Frames from a random start on the target, forwards or backwards."""
+    """Return frames from a random start on the target, forwards or backwards."""
     order = np.arange(len(whole.labels))[:: random.choice((1, -1))]
     is_present = ~np.isnan(whole.labels[order, 0])
     starts = np.flatnonzero(is_present)

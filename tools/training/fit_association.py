@@ -54,7 +54,7 @@ _ALONE = ""  # the group of the single targets, which no fit leaves out
 
 
 class Play:
-    """One pass over a scene, which notes the pairs and says who each track really is."""
+    """A play is one pass over a scene. It notes the pairs, and who each track really is."""
 
     def __init__(self, scene: Scene, rows: Rows, fit: Fit | None, random: Random) -> None:
         self._scene, self._rows, self._fit, self._random = scene, rows, fit, random
@@ -116,7 +116,7 @@ class Play:
         return next((id for each, id in self._persons.items() if each.iou(box) > 0.99), 0)
 
     def _persons_of(self, tracks: Sequence[Track]) -> np.ndarray:
-        """Whom each track has mostly had, or zero if that is nobody, or is past."""
+        """Return whom each track has mostly had, or zero if that is nobody, or is past."""
         persons = []
         for track in tracks:
             matched = [*filter(None, self._matched[track])]
@@ -215,7 +215,7 @@ def write(fit: Fit, path: Path) -> None:
 def check(
     crowd: Crowd, images: Sequence[np.ndarray], schedule: Schedule, phases: int
 ) -> dict[str, float]:
-    """The crowd protocol's scores, averaged over both directions and the detector's phases."""
+    """Return the crowd scores, averaged over both directions and the detector's phases."""
     if schedule.rate >= crowd.footage.rate:  # Then every frame is detected, at any phase.
         phases = 1
     plays = itertools.product((crowd, variants.backwards(crowd, images)), range(phases))

@@ -54,13 +54,13 @@ Watch = Callable[[str, Iterable[Shot]], Iterator[tuple]]
 
 
 def is_right(box: Box, shot: Shot) -> bool | None:
-    """None if it is neither clearly on the target nor clearly off it."""
+    """Return None if the box is neither clearly on the target nor clearly off it."""
     overlap = box.iou(shot.label) if shot.shown > 0.35 else 0.0
     return True if overlap > 0.3 and shot.shown > 0.65 else False if overlap < 0.12 else None
 
 
 def assessed(preset: str, shots: Iterable[Shot], is_steered: bool = False) -> Iterator[tuple]:
-    """A row for each box of one run that was assessed."""
+    """Yield a row for each box of one run that was assessed."""
     made: list[tuple[Assessment, bool]] = []
     assess, tracker, shots, wrong_for = Confidence.assess, Tracker(preset), iter(shots), 0.0
 
@@ -95,7 +95,7 @@ def assessed(preset: str, shots: Iterable[Shot], is_steered: bool = False) -> It
 
 
 def published(preset: str, shots: Iterable[Shot]) -> Iterator[tuple]:
-    """The confidence of each published frame of one run, and whether its box was on the target."""
+    """Yield each published frame's confidence, and whether its box was on the target."""
     tracker, shots = Tracker(preset), iter(shots)
     first = next(shots)
     tracker.init(first.image, first.label, first.stamp)
@@ -108,7 +108,7 @@ def published(preset: str, shots: Iterable[Shot]) -> Iterator[tuple]:
 def play(
     job: tuple[Sequence, Sequence, str], fit: Fit, watch: Watch, limit: int, weights_file: Path
 ) -> list[tuple]:
-    """Every kind of episode on one sequence."""
+    """Play every kind of episode on one sequence."""
     *sequences, seed = job
     Confidence.following, Confidence.searching = fit
     network.WEIGHTS_FILE = weights_file
@@ -121,7 +121,7 @@ def play(
 
 
 def gather(sequences: list[Sequence], seed: int, **options: object) -> list[tuple]:
-    """One round."""
+    """Play one round over all sequences."""
     random = Random(seed)
     jobs = [
         (
@@ -136,7 +136,7 @@ def gather(sequences: list[Sequence], seed: int, **options: object) -> list[tupl
 
 
 def regress(rows: np.ndarray, ridge: float = _RIDGE) -> np.ndarray:
-    """Logistic regression in which each second of footage counts equally."""
+    """Fit a logistic regression in which each second of footage counts equally."""
     features, labels = rows["features"][:, :-1], rows["is_right"]
     share = rows["seconds"] / rows["seconds"].sum()
     mean, spread = features.mean(axis=0), features.std(axis=0) + 1e-6
@@ -171,7 +171,7 @@ def train(sequences: list[Sequence], rounds: int, **options: object) -> Fit:
 
 
 def write_models(models: dict[str, dict[str, float]], path: Path, docstring: str) -> None:
-    """As a Python module with one dictionary of weights for each model."""
+    """Write a Python module with one dictionary of weights for each model."""
     lines = [f'"""{docstring}"""', ""]
     for model, values in models.items():
         pairs = (f'    "{name}": {value},' for name, value in values.items())
@@ -194,7 +194,7 @@ def write(fit: Fit, path: Path) -> None:
 
 
 def calibration(sequences: list[Sequence], **options: object) -> str:
-    """Of the weights in force, on events that no round of a fit plays."""
+    """Tabulate the calibration of the weights in force, on events that no fit plays."""
     fit = Fit(Confidence.following, Confidence.searching)
     chances, labels = np.transpose(gather(sequences, -1000, fit=fit, watch=published, **options))
     lines = ["| confidence | frames | mean confidence | on the target |", "|---|---|---|---|"]
@@ -206,7 +206,7 @@ def calibration(sequences: list[Sequence], **options: object) -> str:
 
 
 def load(sequence: Sequence, limit: int) -> Clip:
-    """In 8-bit colour, since the events paste one frame into another."""
+    """Load frames in 8-bit colour, since the events paste one into another."""
     images = [
         image
         if image.ndim == 3 and image.dtype == np.uint8

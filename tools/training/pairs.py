@@ -49,7 +49,7 @@ class Batch(NamedTuple):
 
 
 class Pose(NamedTuple):
-    """A crop's box in a tile, in sides of the tile's own box."""
+    """A pose is a crop's box in a tile, in sides of the tile's own box."""
 
     x: float = 0.0
     y: float = 0.0
@@ -58,13 +58,13 @@ class Pose(NamedTuple):
     angle: float = 0.0
 
     def matrix(self, aspect: float) -> np.ndarray:
-        """From the crop to the tile. Tiles are stretched, so a turn is a pair of shears."""
+        """Map the crop to the tile. Tiles are stretched, so a turn is a pair of shears."""
         cosine, sine = math.cos(self.angle), math.sin(self.angle)
         return np.array([[cosine, -sine / aspect], [sine * aspect, cosine]]) * self[2:4]
 
 
 class Pairs:
-    """Batches by number. Each has its own seed, so that a run repeats with any count of workers."""
+    """Each batch has its own seed, so that a run repeats with any count of workers."""
 
     def __init__(self, videos: list[Video], size: int, seed: int, made_up: float = 0.4) -> None:
         self._videos = [video for video in videos if video.targets]
@@ -137,7 +137,7 @@ class Pairs:
         )
 
     def _choose(self, video: Video, target: list[Tile]) -> tuple[Tile, Tile, bool]:
-        """Two views of a real target. Now and then the second is of another."""
+        """Choose two views of a real target. Now and then the second is of another."""
         random = self._random
         first = random.choice(target)
         if random.random() < 0.07:
@@ -149,7 +149,7 @@ class Pairs:
         return first, later, True
 
     def _invent(self) -> tuple[Tile, Tile, bool]:
-        """Two views of a sprite before a moving background, or of a piece of the background."""
+        """Draw two views of a sprite before a moving background, or of a piece of background."""
         random, ground = self._random, self._background()
         if random.random() < 0.12:
             return ground, ground, True
@@ -206,7 +206,7 @@ class Pairs:
         return box.moved(x * BOX_PIXELS, y * BOX_PIXELS)
 
     def _mistake(self, style: Pose, cover: Pose | None, aspect: float) -> Pose:
-        """Where a tracker might have put its box."""
+        """Return where a tracker might have put its box."""
         random, kind = self._random, self._random.random()
         if kind < 0.15:
             pose = self._jitter(style, 0.03, 0.04, 0.03)
@@ -234,7 +234,7 @@ class Pairs:
         )
 
     def _stranger(self, video: Video, target: list[Tile]) -> Tile:
-        """A bystander of the same video if it has any, since those are the hardest."""
+        """Choose a bystander of the same video if it has any, since those are the hardest."""
         random = self._random
         while True:
             other = random.choice(
@@ -257,7 +257,7 @@ class Pairs:
 
 
 def in_view(visible: np.ndarray) -> np.ndarray:
-    """How far a target counts as present, by the share of it that shows."""
+    """Return how far a target counts as present, by the share of it that shows."""
     return ((visible - 0.2) / 0.4).clip(0, 1)
 
 
@@ -269,7 +269,7 @@ def _warp(
     density: int,
     view: np.ndarray | None = None,
 ) -> np.ndarray:
-    """So many cells around a pose, with `density` pixels along each. `view` flips or transposes."""
+    """Cut cells of `density` pixels around a pose. `view` flips or transposes them."""
     side = cells * density
     linear = pose.matrix(aspect) * (BOX_PIXELS / BOX_CELLS / density)
     linear = linear if view is None else linear @ view
@@ -287,7 +287,7 @@ def _warp(
 def _seen_from(
     pose: Pose, truth: Pose, aspect: float, view: np.ndarray
 ) -> tuple[Box, tuple[float, float]]:
-    """The true box in a crop's box sides, and the shears by which it has turned there."""
+    """Return the true box in a crop's box sides, and the shears by which it has turned there."""
     to_crop = view.T @ np.linalg.inv(pose.matrix(aspect))
     x, y = (to_crop @ (truth.x - pose.x, truth.y - pose.y)).tolist()
     width, height = (abs(view.T) @ (truth.width / pose.width, truth.height / pose.height)).tolist()

@@ -35,7 +35,7 @@ class Sprite:
             self._texture[waist:] = resample(lower, MIDDLE, _SIDE, _SIDE)[waist:]
 
     def draw(self, change: float) -> np.ndarray:
-        """As BGRA, cut to its own box. At a `change` of 1 it bends as much as a walker."""
+        """Draw it as BGRA, cut to its box. At a `change` of 1 it bends as much as a walker."""
         random, texture = self._random, self._texture
         if self._kind == "rectangle" and change < 0.5:
             return cv2.cvtColor(texture, cv2.COLOR_BGR2BGRA)

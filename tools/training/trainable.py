@@ -52,7 +52,7 @@ class Trainable(Network):
         return values.exp()
 
     def save(self, path: Path) -> None:
-        """In the form that ships: the normalisation folded in, and at half precision."""
+        """Save the form that ships, with the normalisation folded in and at half precision."""
         weights = {name: value.detach() for name, value in self.weights.items()}
         for name, (mean, variance) in self.moments.items():
             gain = weights.pop(f"{name}_gain") / (variance + _EPSILON).sqrt()
@@ -61,7 +61,7 @@ class Trainable(Network):
         np.savez(path, **{name: value.half().numpy() for name, value in weights.items()})
 
     def losses(self, batch: Batch, is_half: bool = False) -> tuple[torch.Tensor, dict[str, float]]:
-        """What is minimised, and scores for people."""
+        """Return what is minimised, and scores for people."""
         batch = Batch(*map(torch.as_tensor, batch))
         with torch.autocast("cpu", torch.bfloat16, is_half):
             features = self.features(torch.cat((batch.keyframes, batch.checks)))

@@ -22,12 +22,12 @@ _RARE = 0.002  # a colour with less than this share of a keyframe counts as new
 
 
 def normalised(patch: np.ndarray, level: float) -> np.ndarray:
-    """Log brightness against the frame's mean `level`, which a change of exposure leaves alone."""
+    """Return log brightness against the frame's mean `level`, which ignores the exposure."""
     return cv2.LUT(patch, _LOGARITHMS - np.float32(1.5 * np.log(level + BLACK_LEVEL)))
 
 
 class Crop(NamedTuple):
-    """A box with half its size of context all round."""
+    """A crop shows a box with half its size of context all round."""
 
     pixels: np.ndarray
     bins: np.ndarray  # of the colour of each half cell
@@ -38,16 +38,16 @@ class Crop(NamedTuple):
         return cls(normalised(patch, level), nearest_bins(describe_colours(halved, level)))
 
     def histogram(self) -> np.ndarray:
-        """Of the box's colours."""
+        """Return the histogram of the box's colours."""
         return np.bincount(self.bins, _INSIDE, COLOUR_BINS)
 
     def posteriors(self) -> np.ndarray:
-        """For each colour, how far it is this box's, and how far its surroundings'."""
+        """Return each colour's chance of being the box's, and of being the surroundings'."""
         shares = np.array([self.histogram(), np.bincount(self.bins, _OUTSIDE, COLOUR_BINS)])
         return (shares / (shares.sum(axis=0) + _RARE)).astype(np.float32)
 
     def colour_maps(self, posteriors: np.ndarray) -> np.ndarray:
-        """For each keyframe and cell: the box's posterior on four half cells, then the other's."""
+        """Return, by keyframe and cell, four box posteriors and the surroundings' mean one."""
         bins = self.bins.reshape(CROP_CELLS, 2, CROP_CELLS, 2).transpose(1, 3, 0, 2).reshape(4, -1)
         maps = posteriors.take(bins, axis=2)
         maps = np.concatenate((maps[:, 0], maps[:, 1].sum(axis=1, keepdims=True) / 4), axis=1)

@@ -25,7 +25,7 @@ _GROUPS = np.eye(3, dtype=np.float32)[[0] * _SHAPE_CHANNELS + [1, 2, 2]].T.copy(
 
 
 def _harmonics() -> np.ndarray:
-    """fHOG's 27 directions as their mean and four harmonics, which also forgives a slight turn."""
+    """Project fHOG's 27 directions on their mean and four harmonics, to forgive a slight turn."""
     angles = np.r_[np.arange(18), np.arange(9)] * (2 * np.pi / 18)
     rows = [np.full(27, 0.5**0.5)]
     for order in range(1, 5):
@@ -45,7 +45,7 @@ class Descriptor(NamedTuple):
 
 
 class Surroundings(NamedTuple):
-    """The cells around a box, ready to be matched at every place. Several can be stacked."""
+    """It holds the cells around a box, ready to be matched at every place. Several can stack."""
 
     cells_f: np.ndarray
     energies: np.ndarray  # the part of each match that doesn't depend on the descriptor
@@ -57,7 +57,7 @@ class Surroundings(NamedTuple):
 
 
 class Grid:
-    """The cells that one target's box is cut into, at any size."""
+    """A grid cuts one target's box into the same cells at any size."""
 
     def __init__(self, box: Box) -> None:
         self._box = rows, columns = tuple(count | 1 for count in box.grid(_BOX_CELLS))
@@ -99,7 +99,7 @@ class Grid:
         return Surroundings(cells_f, energies, np.array(frame.light.is_grey))
 
     def match(self, stack: Surroundings, box: Descriptor) -> tuple[np.ndarray, np.ndarray]:
-        """By layer and place: the correlation of the shapes, and the colours' RMS distance."""
+        """Return the shapes' correlation and the colours' RMS distance, by layer and place."""
         weighted = box.colours * self._weights
         kernel = np.concatenate((box.shape.reshape(-1, *self._box) * self._roots, weighted * -2))
         products_f = stack.cells_f * self._kernel.forward(kernel).conj()
@@ -115,7 +115,7 @@ class Grid:
     def _cells(
         self, frame: Frame, box: Box, rows: int, columns: int
     ) -> tuple[np.ndarray, np.ndarray]:
-        """So many cells around a box: their pixels, and their channels."""
+        """Return the pixels and the channels of so many cells around a box."""
         region = box.resized(CONTEXT * columns / self._box[1], CONTEXT * rows / self._box[0])
         patch = frame.sample(region, columns * _CELL, rows * _CELL)
         gradients = fhog(cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)[None], _CELL)
@@ -125,7 +125,7 @@ class Grid:
 
 
 def _sliding(weights: np.ndarray, places: int) -> np.ndarray:
-    """The matrix that takes a weighted mean at each place."""
+    """Return the matrix that takes a weighted mean at each place."""
     matrix, starts = np.zeros((places, places + len(weights) - 1), np.float32), np.arange(places)
     matrix[starts[:, None], starts[:, None] + np.arange(len(weights))] = weights
     return matrix

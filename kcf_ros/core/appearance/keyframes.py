@@ -24,7 +24,7 @@ _TURN_NOISE = 0.05  # radians; most measured turns that are smaller are swinging
 
 
 class NetworkFeatures(NamedTuple):
-    """Log odds and logarithms. More of each speaks for the target."""
+    """These are log odds and logarithms. More of each speaks for the target."""
 
     presence: float  # by the keyframe that suits best
     visibility: float  # likewise
@@ -32,7 +32,7 @@ class NetworkFeatures(NamedTuple):
 
 
 class Check(NamedTuple):
-    """What the network makes of a box."""
+    """A check is the network's comparison of a box with the keyframes."""
 
     time: float
     view: View
@@ -42,7 +42,7 @@ class Check(NamedTuple):
 
     @property
     def correction(self) -> float:
-        """How far the edges should move in all, in box sides."""
+        """Return how far the edges should move in all, in box sides."""
         return sum(map(abs, self.edges))
 
     @property
@@ -55,11 +55,11 @@ class Check(NamedTuple):
 
     @property
     def reliability(self) -> float:
-        """How far the edges beat a tracked box's own, as the gain of a Kalman filter."""
+        """Return how far the edges beat a tracked box's own, as the gain of a Kalman filter."""
         return 1 / (1 + (math.exp(-self.features.sharpness) / _BOX_ERROR) ** 2)
 
     def corrected(self, box: Box, angle: float, gain: float, aspect_gain: float) -> Box:
-        """The box with a share of the correction, and `aspect_gain` times that for its shape."""
+        """Apply a share of the correction to a box, and `aspect_gain` times that to its shape."""
         left, top, right, bottom = self.edges
         widen, heighten = (math.log(max(1 + part, 0.3)) for part in (right - left, bottom - top))
         zoom, stretch = gain * (widen + heighten) / 2, gain * aspect_gain * (widen - heighten) / 2
@@ -69,7 +69,7 @@ class Check(NamedTuple):
 
 
 class Keyframes:
-    """The first view, which alone is certain, and the latest ones that left no doubt."""
+    """It keeps the first view, which alone is certain, and the latest that left no doubt."""
 
     def __init__(self, frame: Frame, box: Box, now: float) -> None:
         self._first = View.of(frame, box)
@@ -82,7 +82,7 @@ class Keyframes:
         return self._later[-1] if self._later else self._first
 
     def templates(self) -> Template:
-        """What to search for: the target as at first, as it lately was, and as it last was."""
+        """Return what to search for: the first view, the mean of the later ones, and the last."""
         views = self._first, *(self._later or [self._first]), self.newest
         fields = zip(*(view.template for view in views), strict=True)
         # A score is linear in its template, so one mean stands for several.
@@ -124,5 +124,5 @@ class Keyframes:
 
 
 def _keys_of(view: View) -> tuple[np.ndarray, np.ndarray]:
-    """What a comparison needs of a keyframe: its keys, and its colours' posteriors."""
+    """Return what a comparison needs of a keyframe: its keys, and its colours' posteriors."""
     return load_network().keys(view.features), view.crop.posteriors()[None]

@@ -24,7 +24,7 @@ _LAGS = 1, 2, 4, 8
 _ON = 0.25  # box sides within which a match is on the remembered target
 _BESIDE = 0.6  # box sides beyond which it is on something else
 _LEAST_DISTANCE = 0.03  # between two colours; sensor noise alone makes as much
-_DOUBLE = 0.6  # correlation, less the colours' distance, from which a neighbour is a look-alike
+_DISTRACTOR = 0.6  # correlation, less the colours' distance, from which a neighbour is a look-alike
 
 
 class Entry(NamedTuple):
@@ -43,7 +43,7 @@ class MemoryFeatures(NamedTuple):
 
 
 class Recall(NamedTuple):
-    """What the memory makes of a box."""
+    """A recall is the memory's comparison of a box with its entries."""
 
     descriptor: Descriptor
     features: MemoryFeatures
@@ -67,7 +67,7 @@ class Memory:
         self._refresh(now)
 
     def offer(self, frame: Frame, box: Box, recall: Recall, now: float) -> bool:
-        """Keep a box if an entry is due. True if it was kept."""
+        """Keep a box if an entry is due. Return True if it was kept."""
         if now - self._added_at < _INTERVAL:
             return False
         self._recent.append(Entry(recall.descriptor, self._grid.surroundings(frame, box)))
@@ -89,12 +89,12 @@ class Memory:
         )
         return Recall(descriptor, features)
 
-    def doubles(self, box: Box, angle: float) -> list[Box]:
-        """Where something just like the target was last seen beside it, if it is in this box."""
+    def distractors(self, box: Box, angle: float) -> list[Box]:
+        """Return where a look-alike was last seen beside the target, which is now in this box."""
         descriptor, surroundings = self._recent[-1]
         shape, distance = self._grid.match(Surroundings.stacked([surroundings]), descriptor)
         scores = (shape - distance).take(self._beside)
-        if scores.max() < _DOUBLE:
+        if scores.max() < _DISTRACTOR:
             return []
         across, down = self._grid.offsets[self._beside[scores.argmax()]].tolist()
         return [box.moved_along(angle, across * box.width, down * box.height)]

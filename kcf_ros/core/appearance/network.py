@@ -55,21 +55,21 @@ LAYERS = {
 
 
 class Descriptors(NamedTuple):
-    """Unit vectors at each place of a picture, in the fields of a `Template`."""
+    """They are unit vectors at each place of a picture, in the fields of a `Template`."""
 
     parts: Array
     halves: Array
 
 
 class Template(NamedTuple):
-    """A box as a search sees it. The score is linear in both fields."""
+    """A template is a box as a search sees it. The score is linear in both fields."""
 
     parts: Array  # a unit vector for each of 4x4 parts
     halves: Array  # one for the upper half and one for the lower, in which the layout is free
 
 
 class Comparison(NamedTuple):
-    """One row for each keyframe. Lengths are in sides of the crop's box."""
+    """Each field has a row for each keyframe. Lengths are in sides of the crop's box."""
 
     edges: Array  # by how much the left, top, right and bottom edge should move
     shears: Array  # a turn since the keyframe, as x's slope over y and y's over x
@@ -104,7 +104,7 @@ class Network:
         return cells + self.layer("block2", cells)
 
     def keys(self, features: Array) -> Array:
-        """What `compare` needs of a keyframe."""
+        """Return what `compare` needs of a keyframe."""
         return self._project(features)[0]
 
     def compare(self, features: Array, keys: Array, colours: Array) -> Comparison:
@@ -140,7 +140,7 @@ class Network:
         )
 
     def describe(self, features: Array) -> Descriptors:
-        """Of a part and of a half of a box, at each place."""
+        """Describe a part and a half of a box at each place."""
         parts = self.layer("parts", _pooled(features, (1,), (1,)) / 4)
         halves = self._library.sqrt(
             _pooled(self.layer("halves", features), (1, 2), (1, 2, 4)) + 0.1
@@ -148,12 +148,12 @@ class Network:
         return Descriptors(self._unit(parts), self._unit(halves @ self._centring))
 
     def template(self, features: Array) -> Template:
-        """Of the box in the middle of a crop."""
+        """Return the template of the box in the middle of a crop."""
         parts, halves = self.describe(features[:, _INNER, _INNER])
         return Template(parts[:, ::2, ::2].reshape(len(parts), 16, -1), halves[:, ::4, 0])
 
     def match(self, descriptors: Descriptors, template: Template) -> Array:
-        """The log odds that the template's box lies at each place, in steps of one cell."""
+        """Return the log odds that the template's box lies at each place, in steps of one cell."""
         parts, halves = descriptors
         rows, columns = halves.shape[1] - BOX_CELLS // 2, halves.shape[2]
         weights = self.weights["match"]
@@ -166,7 +166,7 @@ class Network:
         return scores + by_half[:, :rows, :, 0] + by_half[:, 4:, :, 1] + weights[18]
 
     def layer(self, name: str, values: Array) -> Array:
-        """A convolution with one cell of zeros all round, as one matrix product."""
+        """Convolve with one cell of zeros all round, as one matrix product."""
         size, stride, inputs, outputs, has_relu = LAYERS[name]
         if size > 1:
             count, rows, columns, _ = values.shape
@@ -188,7 +188,7 @@ class Network:
         return result.reshape(*values.shape[:-1], outputs)
 
     def exp(self, values: Array) -> Array:
-        """In place. Without AVX-512, OpenCV is five times as fast at this as NumPy."""
+        """Work in place. Without AVX-512, OpenCV is five times as fast at this as NumPy."""
         rows = values.reshape(len(values), -1)
         return cv2.exp(rows, rows).reshape(values.shape)
 
@@ -201,7 +201,7 @@ class Network:
         return self._unit(cells[..., :_KEY_CHANNELS]), cells[..., _KEY_CHANNELS:]
 
     def _dot(self, first: Array, second: Array) -> Array:
-        """Over the channels. As a product, it is several times faster than a sum."""
+        """Reduce over the channels by a product, which is several times faster than a sum."""
         return (first * second) @ self._ones[: first.shape[-1]]
 
     def _unit(self, vectors: Array) -> Array:
@@ -215,7 +215,7 @@ def load_network() -> Network:
 
 
 def _pooled(cells: Array, down: tuple[int, ...], across: tuple[int, ...]) -> Array:
-    """Sliding sums. Each step adds the cells that lie so far on, and so doubles the window."""
+    """Return sliding sums. Each step adds the cells that lie so far on, and doubles the window."""
     for step in down:
         cells = cells[:, :-step] + cells[:, step:]
     for step in across:
@@ -224,7 +224,7 @@ def _pooled(cells: Array, down: tuple[int, ...], across: tuple[int, ...]) -> Arr
 
 
 def _products(cells: Array, vectors: Array) -> Array:
-    """Of each cell with each vector."""
+    """Return the dot product of each cell with each vector."""
     count, rows, columns, channels = cells.shape
     products = cells.reshape(count, -1, channels) @ vectors.swapaxes(1, 2)
     return products.reshape(len(products), rows, columns, -1)

@@ -18,7 +18,7 @@ _MOST_SAMPLES = 160 * 90
 
 
 def colour_spots(frame: Frame, histogram: np.ndarray, box: Box) -> list[Box]:
-    """A few boxes of this size, best first."""
+    """Return a few boxes of this size, best first."""
     step = max(box.side / _SAMPLES, math.sqrt(frame.bounds.area / _MOST_SAMPLES))
     columns, rows = math.ceil(frame.width / step), math.ceil(frame.height / step)
     patch = frame.turned(0).sample(frame.bounds, columns, rows)

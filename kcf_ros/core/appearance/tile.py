@@ -12,7 +12,7 @@ from kcf_ros.core.model.response import top_peaks
 
 
 class Tile:
-    """So many cells around a box."""
+    """A tile holds the network's descriptors of so many cells around a box."""
 
     def __init__(self, frame: Frame, middle: Box, rows: int, columns: int) -> None:
         self.middle, self._angle, network = middle, frame.angle, load_network()
@@ -23,7 +23,7 @@ class Tile:
         self.descriptors = network.describe(network.features(pixels[None]))
 
     def propose(self, templates: Template, count: int) -> list[tuple[Box, float]]:
-        """The places that are most like any of the templates, with their log odds, best first."""
+        """Return the places most like any of the templates, with their log odds, best first."""
         scores: np.ndarray = load_network().match(self.descriptors, templates).max(axis=0)
         rows, columns = scores.shape
         step_x, step_y = (length / BOX_CELLS for length in self.middle[2:])

@@ -13,7 +13,7 @@ MAX_COORDINATE = 1e6
 
 
 class Box(NamedTuple):
-    """A box by its top left corner and its size, in pixels."""
+    """A box is given by its top left corner and its size, in pixels."""
 
     x: float
     y: float
@@ -52,11 +52,11 @@ class Box(NamedTuple):
 
     @property
     def side(self) -> float:
-        """The side of a square of the same area."""
+        """Return the side of a square of the same area."""
         return math.sqrt(self.width * self.height)
 
     def grid(self, side: float) -> tuple[int, int]:
-        """Rows and columns of about `side` squared cells, shaped like the box but never thin."""
+        """Return rows and columns of about `side` squared cells, like the box but never thin."""
         stretch = min(max(math.sqrt(self.width / self.height), 0.6), 1 / 0.6)
         return round(side / stretch), round(side * stretch)
 
@@ -73,7 +73,7 @@ class Box(NamedTuple):
         return Box.around(*self.centre, self.width * factor_x, self.height * factor_y)
 
     def turned(self, angle: float) -> Box:
-        """The upright box around this one's ellipse, turned: few things have corners."""
+        """Return the upright box around this one's ellipse, turned: few things have corners."""
         if not angle:
             return self
         cosine, sine = math.cos(angle), math.sin(angle)
@@ -81,7 +81,7 @@ class Box(NamedTuple):
         return Box.around(*self.centre, width, math.hypot(self.width * sine, self.height * cosine))
 
     def corners_turned(self, angle: float) -> Box:
-        """The upright box around this one's corners when it has turned."""
+        """Return the upright box around this one's corners when it has turned."""
         cosine, sine = abs(math.cos(angle)), abs(math.sin(angle))
         width, height = self[2:]
         return Box.around(
@@ -89,18 +89,18 @@ class Box(NamedTuple):
         )
 
     def zoomed(self, factor_x: float, factor_y: float) -> Box:
-        """The same box in an image that was resized by these factors."""
+        """Return the same box in an image that was resized by these factors."""
         x, y, width, height = self
         return Box(x * factor_x, y * factor_y, width * factor_x, height * factor_y)
 
     def centred_within(self, bounds: Box) -> Box:
-        """The nearest box of this size whose centre is in the bounds."""
+        """Return the nearest box of this size whose centre is in the bounds."""
         x, y = self.centre
         inside_x = min(max(x, bounds.x), bounds.x + bounds.width)
         return self.moved(inside_x - x, min(max(y, bounds.y), bounds.y + bounds.height) - y)
 
     def intersection(self, other: Box) -> Box:
-        """The shared part, of zero width or height if there is none."""
+        """Return the shared part, of zero width or height if there is none."""
         left, top = max(self.x, other.x), max(self.y, other.y)
         right = min(self.x + self.width, other.x + other.width)
         bottom = min(self.y + self.height, other.y + other.height)
@@ -117,12 +117,12 @@ class Box(NamedTuple):
         return shared / (self.area + other.area - shared) if shared > 0 else 0.0
 
     def distance(self, other: Box) -> float:
-        """The distance between the centres."""
+        """Return the distance between the centres."""
         return math.dist(self.centre, other.centre)
 
 
 def shared_areas(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """Of two arrays of boxes that broadcast."""
+    """Return the areas of intersection of two arrays of boxes that broadcast."""
     low = np.maximum(first[..., :2], second[..., :2])
     high = np.minimum(first[..., :2] + first[..., 2:], second[..., :2] + second[..., 2:])
     sides = np.maximum(high - low, 0)
@@ -130,13 +130,13 @@ def shared_areas(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def overlaps(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """The IoU of two arrays of boxes that broadcast."""
+    """Return the IoU of two arrays of boxes that broadcast."""
     shared = shared_areas(first, second)
     return shared / (first[..., 2] * first[..., 3] + second[..., 2] * second[..., 3] - shared)
 
 
 def covered_shares(boxes: np.ndarray) -> np.ndarray:
-    """By row and column: the share of the first box that the second covers, or 0 for itself."""
+    """Return the share of each row's box that each column's covers, or 0 for itself."""
     shares = shared_areas(boxes[:, None], boxes) / (boxes[:, 2] * boxes[:, 3])[:, None]
     np.fill_diagonal(shares, 0)
     return shares

@@ -19,7 +19,7 @@ _SHIFTS: WeakKeyDictionary[Frame, tuple[ref[Frame], tuple[float, float]]] = Weak
 
 
 def scene_shift(before: Frame, frame: Frame) -> tuple[float, float]:
-    """In pixels of the later frame; zero if the two have too little in common."""
+    """Return the shift in pixels of the later frame, or zero if the two share too little."""
     if frame not in _SHIFTS or _SHIFTS[frame][0]() is not before:
         (x, y), peak = cv2.phaseCorrelate(_thumbnail(before), _thumbnail(frame))
         shift = x * frame.width / _SIZE[0], y * frame.height / _SIZE[1]

@@ -33,7 +33,7 @@ def _lab(rgb: np.ndarray) -> np.ndarray:
 
 @cache
 def name_table() -> np.ndarray:
-    """Each name's probability for each 15-bit colour, as (32768, 11)."""
+    """Return each name's probability for each 15-bit colour, as (32768, 11)."""
     colours = _lab(np.indices((32, 32, 32)).reshape(3, -1).T * 8 + 4)
     distances = np.array(
         [
@@ -46,5 +46,5 @@ def name_table() -> np.ndarray:
 
 
 def colour_names(patch: np.ndarray) -> np.ndarray:
-    """Name probabilities of a BGR patch, as (rows, columns, 11)."""
+    """Return the name probabilities of a BGR patch, as (rows, columns, 11)."""
     return name_table().take(cv2.cvtColor(patch, cv2.COLOR_BGR2BGR555).view(np.uint16)[..., 0], 0)

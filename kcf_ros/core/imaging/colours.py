@@ -23,7 +23,7 @@ _LEVELS = 90.0  # to the unit, when a colour is rounded to a byte to look its bi
 
 
 def _soft_bins(values: np.ndarray, middles: np.ndarray) -> np.ndarray:
-    """Each value's share in its two nearest bins."""
+    """Return each value's share in its two nearest bins."""
     indices = np.arange(len(middles), dtype=np.float32)
     places = np.interp(values, middles, indices).astype(np.float32)
     return np.maximum(1 - np.abs(places - indices[:, None]), 0)
@@ -36,7 +36,7 @@ _LIGHT_BINS, _HUE_BINS = _LIGHT_SHARES.argmax(axis=0), _HUE_SHARES.argmax(axis=0
 
 
 def colour_histograms(patches: np.ndarray, level: float) -> np.ndarray:
-    """For each patch, soft histograms of its horizontal stripes that favour the middle."""
+    """Return soft histograms of each patch's horizontal stripes, which favour the middle."""
     count, height, width, _ = patches.shape
     levels = _to_levels(describe_colours(shrink(patches.reshape(-1, width, 3), 2), level))
     hues = _HUE_SHARES.take(levels[1], 1)[:, None] * _HUE_SHARES.take(levels[2], 1)
@@ -47,7 +47,7 @@ def colour_histograms(patches: np.ndarray, level: float) -> np.ndarray:
 
 
 def nearest_bins(colours: np.ndarray) -> np.ndarray:
-    """For the channels of `describe_colours`, the index into a stripe's flattened histogram."""
+    """Turn the channels of `describe_colours` into indices of a stripe's flattened histogram."""
     light, red, blue = _to_levels(colours.reshape(3, -1))
     bins = (_LIGHT_BINS * len(_HUES) ** 2).take(light) + (_HUE_BINS * len(_HUES)).take(red)
     return (bins + _HUE_BINS.take(blue)).reshape(colours.shape[1:])
@@ -68,7 +68,7 @@ def shrink(patch: np.ndarray, factor: int) -> np.ndarray:
 
 
 def describe_colours(patch: np.ndarray, level: float) -> np.ndarray:
-    """Brightness against the whole frame's, and hue apart from brightness: a gain moves neither."""
+    """Return brightness against the whole frame's, and hue. A change of gain moves neither."""
     colours = YCRCB @ patch.reshape(-1, 3).T.astype(np.float32)
     light = colours[0] + BLACK_LEVEL
     colours[1:] *= _HUE_GAIN / light

@@ -13,22 +13,22 @@ import numpy as np
 
 
 def centred(count: int) -> np.ndarray:
-    """Each index's offset from the middle one."""
+    """Return each index's offset from the middle one."""
     return np.arange(count, dtype=np.float32) - count // 2
 
 
 def hann(count: int) -> np.ndarray:
-    """A Hann window without its two zero ends."""
+    """Return a Hann window without its two zero ends."""
     return np.hanning(count + 2)[1:-1].astype(np.float32)
 
 
 def odd(value: float) -> int:
-    """The nearest odd number."""
+    """Return the nearest odd number."""
     return 2 * int(value // 2) + 1
 
 
 class Fourier:
-    """Transforms between a grid's half spectrum and the spatial points of `shape`.
+    """It transforms between a grid's half spectrum and the spatial points of `shape`.
 
     By default the points are the grid's cells. A smaller `shape` keeps only the middle of the
     grid; `density` puts that many points in each cell.
@@ -71,12 +71,12 @@ class Fourier:
         )
 
     def energy(self, values_f: np.ndarray) -> float:
-        """The sum of squares in space, over all channels (Parseval)."""
+        """Return the sum of squares in space, over all channels (Parseval)."""
         first = values_f[..., 0]
         return float(2 * np.vdot(values_f, values_f).real - np.vdot(first, first).real) / self.cells
 
     def gaussian(self, sigma: float) -> np.ndarray:
-        """The spectrum of a Gaussian of height one in the middle: the regression target."""
+        """Return the spectrum of a Gaussian of height one in the middle: the regression target."""
         squared = centred(self.shape[0])[:, None] ** 2 + centred(self.shape[1]) ** 2
         return self.forward(np.exp(squared * np.float32(-0.5 / sigma**2)))
 
@@ -86,10 +86,10 @@ fourier = lru_cache(maxsize=128)(Fourier)
 
 
 def power(values_f: np.ndarray) -> np.ndarray:
-    """Squared magnitude, summed over channels."""
+    """Return the squared magnitude, summed over channels."""
     return (values_f * values_f.conj()).sum(axis=0).real
 
 
 def blend(old: np.ndarray | None, new: np.ndarray, rate: float) -> np.ndarray:
-    """A running average. It is a new array, so that snapshots may share the old one."""
+    """Return a running average as a new array, so that snapshots may share the old one."""
     return new if old is None else old + (new - old) * min(rate, 1.0)

@@ -31,13 +31,13 @@ class Light(NamedTuple):
 
 
 def is_grey(patch: np.ndarray) -> bool:
-    """True also for grey video with the faint tint that compression leaves."""
+    """Grey video counts even with the faint tint that compression leaves."""
     # The three differences between a pixel's channels add up to twice their range.
     return cv2.norm(patch, patch.take((1, 2, 0), 2), cv2.NORM_L1) / 2 < 2 * patch.size / 3
 
 
 class Frame:
-    """A grey, BGR or BGRA image. Cropping comes before any conversion, so cost ignores its size.
+    """A frame is a grey, BGR or BGRA image. It crops before it converts, so its size is free.
 
     Subclasses read other pixel layouts by overriding `_read`.
     """
@@ -69,7 +69,7 @@ class Frame:
         return image if isinstance(image, Frame) else Frame(image)
 
     def turned(self, angle: float) -> Frame:
-        """The same picture, read so that a thing which has turned by this angle is upright."""
+        """Return a view in which a thing that has turned by this angle is upright."""
         if angle == self.angle:
             return self
         twin = object.__new__(type(self))  # `copy.copy` would take as long as a small sample
@@ -77,7 +77,7 @@ class Frame:
         return twin
 
     def admit(self, box: Box) -> Box:
-        """A box to start on, clipped if much of it is outside. ValueError if nearly all is."""
+        """Clip a first box if much of it is outside. Raise ValueError if nearly all is."""
         shown = box.intersection(self.bounds)
         if min(shown.width, shown.height) < 2:
             size = f"{self.width}x{self.height}"
@@ -135,7 +135,7 @@ def _inlier_range(values: np.ndarray) -> tuple[float, float]:
 
 
 def _grey_range(values: np.ndarray) -> tuple[float, float]:
-    """The values that become black and white, bounded by their spread."""
+    """Return the values that become black and white, bounded by their spread."""
     low, high = float(values.min()), float(values.max())
     mean, spread = (float(moment[0, 0]) for moment in cv2.meanStdDev(values))
     if max(high - mean, mean - low) > _SUSPECT_SPREADS * spread:

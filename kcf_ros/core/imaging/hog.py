@@ -14,7 +14,7 @@ _NOISE_ENERGY = 1.0  # in squared grey levels: keeps flat areas from being norma
 
 
 def fhog(images: np.ndarray, cell: int) -> np.ndarray:
-    """Felzenszwalb's HOG of (count, height, width) grey images, as (27, count, rows, columns).
+    """Return Felzenszwalb's HOG of (count, height, width) images, as (27, count, rows, columns).
 
     18 signed and 9 unsigned directions. For speed it departs from the paper in three ways: grey
     gradients, one smooth normalisation in place of four blocks, and no texture channels.
@@ -49,7 +49,7 @@ def fhog(images: np.ndarray, cell: int) -> np.ndarray:
 def _vote_layout(
     count: int, height: int, width: int, cell: int
 ) -> tuple[np.ndarray, np.ndarray, int]:
-    """Where each pixel votes: its half cell, the stride between directions, and a plane's size.
+    """Return each pixel's half cell, the stride between directions, and a plane's size.
 
     Each image has a spare row and column of cells, so pooling can't leak into its neighbour.
     Border pixels vote in one slot past the end.
@@ -69,7 +69,7 @@ def _vote_layout(
 
 
 def hog9(image: np.ndarray, cell: int) -> np.ndarray:
-    """Dalal and Triggs' 9 unsigned directions, normalised by cell, as (9, rows, columns)."""
+    """Return Dalal and Triggs' 9 unsigned directions, normalised by cell, as (9, rows, columns)."""
     from skimage.feature import hog  # slow to import, and only this feature needs it
 
     blocks = hog(image, 9, (cell, cell), (1, 1), feature_vector=False)

@@ -23,7 +23,7 @@ _SPILL /= _SPILL.sum(axis=0)
 
 
 def _bin_table() -> np.ndarray:
-    """The bin of each 15-bit colour: 16 levels each of brightness, red difference and blue."""
+    """Return each 15-bit colour's bin, of 16 levels each of Y, Cr and Cb."""
     colours = (np.indices((32, 32, 32), np.uint8).reshape(3, 1, -1).T * 8 + 4).copy()
     luma, *chroma = cv2.cvtColor(colours, cv2.COLOR_RGB2YCrCb)[:, 0].T.astype(np.intp)
     red, blue = (np.rint((part - 128) / _CHROMA_STEP + 8).clip(0, 15) for part in chroma)
@@ -34,7 +34,7 @@ _BIN_TABLE = _bin_table()
 
 
 def colour_bins(patch: np.ndarray) -> np.ndarray:
-    """Each pixel's histogram bin."""
+    """Return each pixel's histogram bin."""
     return _BIN_TABLE.take(cv2.cvtColor(patch, cv2.COLOR_BGR2BGR555).view(np.uint16)[..., 0])
 
 
@@ -45,7 +45,7 @@ def count_colours(bins: np.ndarray, weights: np.ndarray | None = None) -> np.nda
 
 
 class ColourModel:
-    """Works on the window at the resolution of the response."""
+    """It works on the window at the resolution of the response."""
 
     def __init__(self, config: ColourConfig, window: Window, patch: np.ndarray) -> None:
         self._base_weight = config.grey_weight if is_grey(patch[::4, ::4]) else config.weight
@@ -66,11 +66,11 @@ class ColourModel:
         return colour_bins(cv2.resize(patch, (columns, rows)) if uneven else shrink(patch, factor))
 
     def respond(self, bins: np.ndarray, /) -> np.ndarray:
-        """The mean foreground probability of a box at each shift."""
+        """Return the mean foreground probability of a box at each shift."""
         return self._mean_down @ self._probability.take(bins) @ self._mean_across
 
     def segment(self, bins: np.ndarray) -> np.ndarray:
-        """Which cells are probably the target's, or beside one that is."""
+        """Return which cells are probably the target's, or beside one that is."""
         cells = shrink(self._probability.take(bins), self._window.density)
         return cv2.dilate((cells > 0.5).view(np.uint8), np.ones((3, 3), np.uint8))
 
@@ -98,13 +98,13 @@ class ColourModel:
     def _count(
         self, patch: np.ndarray, bins: np.ndarray, x: float, y: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The colours of the target and of its background."""
+        """Return the colours of the target and of its background."""
         ring = count_colours(bins[self._slices(bins, x, y, self._config.surround)])
         ring -= count_colours(bins[self._slices(bins, x, y, 1.0)])
         return count_colours(bins[self._slices(bins, x, y, self._config.inner)]), ring
 
     def _count_rivals(self, bins: np.ndarray, x: float, y: float) -> np.ndarray:
-        """The colours of up to three other boxes that score at least half as well."""
+        """Return the colours of up to three other boxes that score at least half as well."""
         scores = self.respond(bins)
         enough = scores.max() / 2
         counts = np.zeros(BINS, np.float32)
@@ -129,6 +129,6 @@ class ColourModel:
 
 
 def _box_mean(count: int, length: float) -> np.ndarray:
-    """The matrix that averages `length` pixels around each shift."""
+    """Return the matrix that averages `length` pixels around each shift."""
     offsets = np.arange(count, dtype=np.float32) + 0.5 - count / 2 - centred(count)[:, None]
     return np.clip(length / 2 + 0.5 - np.abs(offsets), 0, 1) / np.float32(max(length, 1))

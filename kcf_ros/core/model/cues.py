@@ -36,7 +36,7 @@ class Cue(Protocol):
 
 
 class Template:
-    """A correlation filter on the window's features."""
+    """This cue is a correlation filter on the window's features."""
 
     weight = 1.0
 
@@ -58,7 +58,7 @@ class Template:
         return self._window.response_fourier.inverse(self._filter.respond(description))
 
     def zoomed(self, description: np.ndarray, factor: float) -> np.ndarray:
-        """The description of a window that is so many times as large, without a new sample."""
+        """Describe a window that is so many times as large, without a new sample."""
         window = self._window
         grid = window.rows, window.columns
         cells = window.fourier.inverse(description) * _retaper(*grid, factor)
@@ -85,7 +85,7 @@ class Template:
 
 
 def make_cues(config: TrackerConfig, window: Window, patch: np.ndarray) -> list[Cue]:
-    """The filter first and the colours last; a config has at least one of them."""
+    """Return the filter first and the colours last; a config has at least one of them."""
     colour_model = Regions if config.colour.kind == "regions" else ColourModel
     kinds = (
         (config.filter.kind, lambda: Template(config, window, patch)),
@@ -96,7 +96,7 @@ def make_cues(config: TrackerConfig, window: Window, patch: np.ndarray) -> list[
 
 @lru_cache(maxsize=64)
 def _retaper(rows: int, columns: int, factor: float) -> np.ndarray:
-    """Turns the window's taper into one that is so many times as wide."""
+    """Return the factors that make the window's taper so many times as wide."""
 
     def ratio(count: int) -> np.ndarray:
         phases = np.clip(centred(count) * (np.pi / (count + 1) / factor), -np.pi / 2, np.pi / 2)

@@ -61,7 +61,7 @@ def extract(patch: np.ndarray, cell: int, config: FeatureConfig) -> np.ndarray:
 
 
 class Features:
-    """Extraction, compression by PCA, the taper, and scaling to unit energy."""
+    """It extracts channels, compresses them by PCA, tapers them and scales them to unit energy."""
 
     def __init__(self, config: FeatureConfig, window: Window, patch: np.ndarray) -> None:
         self._config = config
@@ -78,7 +78,7 @@ class Features:
             self._basis = np.ascontiguousarray(vectors.T[::-1][: config.compression])
 
     def describe(self, patch: np.ndarray) -> np.ndarray:
-        """The spectrum of a patch's features."""
+        """Return the spectrum of a patch's features."""
         channels = self._channels(patch, self._basis)
         # Unit energy makes peaks comparable between frames, and settings between features.
         channels *= 1 / math.sqrt(float(np.vdot(channels, channels)) + 1e-6)

@@ -22,7 +22,7 @@ class Filter(Protocol):
 
 
 class LinearFilter:
-    """MOSSE, with DSST's denominator shared between channels."""
+    """This is MOSSE, with DSST's denominator shared between channels."""
 
     def __init__(self, label_f: np.ndarray, regularisation: float) -> None:
         self._label_f = label_f
@@ -41,7 +41,7 @@ class LinearFilter:
 
 
 class KernelFilter:
-    """Kernel ridge regression over all cyclic shifts (Henriques and others, 2015)."""
+    """This is kernel ridge regression over all cyclic shifts (Henriques and others, 2015)."""
 
     def __init__(
         self, config: KernelConfig, fourier: Fourier, label_f: np.ndarray, regularisation: float
@@ -76,7 +76,7 @@ class KernelFilter:
         return self._alpha_f * self.correlate(self._template_f, self._energy, sample_f)
 
     def correlate(self, conjugate_f: np.ndarray, energy: float, sample_f: np.ndarray) -> np.ndarray:
-        """The spectrum of the kernel between a template and every shift of a sample."""
+        """Return the spectrum of the kernel between a template and every shift of a sample."""
         config = self._config
         products_f = (conjugate_f * sample_f).sum(axis=0)
         if config.kind == "linear":

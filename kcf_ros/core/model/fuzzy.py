@@ -25,7 +25,7 @@ class FuzzyRules:
         self.variances = (weights * self._squared_distances(channels)).sum(axis=1) + 1e-6
 
     def map(self, channels: np.ndarray) -> np.ndarray:
-        """A copy of the channels for each rule, weighted by how strongly it fires in each cell."""
+        """Copy the channels for each rule, weighted by how strongly it fires in each cell."""
         exponents = self._squared_distances(channels) / (-2 * self.variances[:, None])
         firing = np.exp(exponents - exponents.max(axis=0))
         firing /= firing.sum(axis=0)

@@ -60,7 +60,7 @@ class MeanShift(Scale):
     def _step(
         self, bins: np.ndarray, x: float, y: float, scale: float
     ) -> tuple[float, float, float, float]:
-        """One update of the centre and the scale, and the ellipse's share of background."""
+        """Update the centre and the scale once, and measure the ellipse's share of background."""
         colours, profile, across, down = self._ellipse(bins, x, y, scale)
         candidate = self._histogram(colours, profile)
         target, background = self._target[colours], self._background[colours]
@@ -86,7 +86,7 @@ class MeanShift(Scale):
 
     @staticmethod
     def _ellipse(bins: np.ndarray, x: float, y: float, scale: float) -> tuple[np.ndarray, ...]:
-        """The colour, profile value and position of each pixel in the ellipse."""
+        """Return the colour, profile value and position of each pixel in the ellipse."""
         profile = 1 - ((_OFFSETS[:, None] - y) ** 2 + (_OFFSETS - x) ** 2) / scale**2
         rows, columns = np.nonzero(profile > 0)
         return bins[rows, columns], profile[rows, columns], _OFFSETS[columns], _OFFSETS[rows]

@@ -31,7 +31,7 @@ _REUSABLE = 0.88  # the IoU with the rescaled box from which the search sample c
 
 
 class Sample(NamedTuple):
-    """The window around a box."""
+    """A sample is the window around a box."""
 
     box: Box
     angle: float
@@ -46,7 +46,7 @@ class Sample(NamedTuple):
 
 
 class Location(NamedTuple):
-    """Where the target was found in a sample."""
+    """A location says where the target was found in a sample."""
 
     box: Box
     sample: Sample
@@ -61,7 +61,7 @@ class Location(NamedTuple):
 
 
 class Model:
-    """What is known of the target's appearance, and the means to find it nearby."""
+    """It learns the target's appearance, and finds the target near a box."""
 
     def __init__(self, config: TrackerConfig, frame: Frame, box: Box) -> None:
         self._config = config
@@ -83,7 +83,7 @@ class Model:
         self._bias = self._find(sample).shift
 
     def snapshot(self) -> Model:
-        """A copy that later learning leaves alone. Stages never write into their arrays."""
+        """Return a copy that later learning leaves alone. Stages never write into their arrays."""
         twin = copy.copy(self)
         twin._cues, twin._scale = [*map(copy.copy, self._cues)], copy.copy(self._scale)
         return twin
@@ -97,7 +97,7 @@ class Model:
         self._scale.expect_turn()
 
     def rescale(self, frame: Frame, location: Location, seconds: float) -> Fit:
-        """The located box at the target's present size, `seconds` after the frame before."""
+        """Fit the located box to the target's size, `seconds` after the filter last ran."""
         self._is_new = self._has_changed(location.sample)  # for `learn` too, which follows
         self._rescaling, rate_scale = self._rescaling.after(seconds)
         if not rate_scale:
@@ -128,7 +128,7 @@ class Model:
         return fit if self.allows(frame, location.box, fit.box) else Fit(location.box)
 
     def allows(self, frame: Frame, before: Box, box: Box) -> bool:
-        """Whether a box may change to this size."""
+        """Tell whether a box may change to this size."""
         too_small = min(box.width, box.height) < self._min_side and box.area < before.area
         too_large = box.width > 1.5 * frame.width or box.height > 1.5 * frame.height
         too_thin = min(box.width, box.height) < self._min_side / 2
@@ -199,14 +199,14 @@ def _make_scale(config: TrackerConfig, frame: Frame, box: Box) -> Scale:
 
 
 def _shading(patch: np.ndarray) -> np.ndarray:
-    """Light and dark, too coarse to show sensor noise, as a unit vector."""
+    """Return the brightness as a unit vector, too coarse to show sensor noise."""
     grey = shrink(cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY), 4).ravel()
     shading = grey - grey.sum() / grey.size
     return shading / (shading @ shading + 1e-4) ** 0.5
 
 
 def _warp(patch: np.ndarray, seed: int) -> np.ndarray:
-    """A slight random rotation and zoom about the middle."""
+    """Turn and zoom a patch a little about its middle, at random."""
     random = Random(seed)
     rows, columns = patch.shape[:2]
     middle = (columns - 1) / 2, (rows - 1) / 2

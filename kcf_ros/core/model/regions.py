@@ -66,7 +66,7 @@ class Regions(ColourModel):
 def motion_cue(
     before: np.ndarray, after: np.ndarray, shift: tuple[float, float], box: tuple[slice, slice]
 ) -> np.ndarray:
-    """From 1 where a pixel has moved by the target's shift, to -1 where by the background's."""
+    """Score each pixel from 1, if it moved with the target, to -1, if with the background."""
     outside: np.ndarray = cv2.createHanningWindow(after.shape[::-1], cv2.CV_32F) ** 0.5
     outside[box] = 0
     outside = cv2.blur(outside, (5, 5))

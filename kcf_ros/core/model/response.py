@@ -9,13 +9,13 @@ import numpy as np
 
 
 def vertex(before: float, peak: float, after: float) -> float:
-    """The offset of the top of a parabola through three neighbouring values."""
+    """Return the offset of the top of a parabola through three neighbouring values."""
     curvature = 2 * peak - before - after
     return min(max((after - before) / (2 * curvature), -1.0), 1.0) if curvature > 1e-12 else 0.0
 
 
 def find_peak(response: np.ndarray) -> tuple[float, float]:
-    """The peak's x and y from the middle, between samples."""
+    """Return the peak's x and y from the middle, between samples."""
     rows, columns = response.shape
     row, column = divmod(int(response.argmax()), columns)
     at = response.item
@@ -28,7 +28,7 @@ def find_peak(response: np.ndarray) -> tuple[float, float]:
 
 
 def peak_to_sidelobe(response: np.ndarray) -> float:
-    """The PSR. The sidelobe leaves out a sixth of each side at the peak, wrapped as the map is."""
+    """Return the PSR. The sidelobe leaves out a sixth of each side around the peak, wrapped."""
     rows, columns = response.shape
     row, column = divmod(int(response.argmax()), columns)
     down, across = rows // 12 + 1, columns // 12 + 1
@@ -46,13 +46,13 @@ def peak_to_sidelobe(response: np.ndarray) -> float:
 
 
 def _sums(values: np.ndarray) -> tuple[float, float]:
-    """Of the values and of their squares."""
+    """Return the sums of the values and of their squares."""
     mean, spread = (part.item() for part in cv2.meanStdDev(values))
     return mean * values.size, (spread**2 + mean**2) * values.size
 
 
 def top_peaks(scores: np.ndarray, count: int, down: int, across: int) -> list[tuple[float, float]]:
-    """The row and column of a map's highest peaks that are further apart than the given cells."""
+    """Return the row and column of the highest peaks that are over so many cells apart."""
     rows, columns = scores.shape
     peaks: list[tuple[float, float]] = []
     free, at = scores.copy(), scores.item

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 import copy
 import math
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -41,17 +40,17 @@ class Fit(NamedTuple):
     is_changing: bool = False  # so fast that the next frame should be measured too
 
 
-class Scale(ABC):
-    @abstractmethod
+class Scale(Protocol):
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, rate_scale: float) -> Fit:
         """Fit the box to the target, and learn at `rate_scale` times the usual rate."""
 
     def expect_turn(self) -> None:
-        """Take note that something else has seen the target turn."""
+        """Take note that something else has seen the target turn. Most stages ignore it."""
+        return
 
 
 class Axis(NamedTuple):
-    """One way in which a target can change: the size of a step, and how much is believed."""
+    """An axis is one way in which a target can change, with a step and a gain."""
 
     widen: float  # logarithms
     heighten: float
@@ -59,7 +58,7 @@ class Axis(NamedTuple):
     gain: float
 
     def change(self, steps: float) -> tuple[float, float, float]:
-        """The factors on the width and the height, and the turn."""
+        """Return the factors on the width and the height, and the turn."""
         return math.exp(self.widen * steps), math.exp(self.heighten * steps), self.turn * steps
 
     def apply(self, box: Box, steps: float, is_changing: bool = False) -> Fit:
@@ -78,7 +77,7 @@ def _axes(config: ScaleConfig) -> tuple[Axis, Axis, Axis]:
 
 
 def _best_steps(scores: list[float], start: int) -> float:
-    """Where the scores along a pool are highest, from the index `start`, which wins a tie."""
+    """Return how many steps from the index `start` the scores peak. `start` wins a tie."""
     best = max(range(len(scores)), key=lambda index: (scores[index], -abs(index - start)))
     is_inside = 0 < best < len(scores) - 1
     return best - start + (vertex(*scores[best - 1 : best + 2]) if is_inside else 0.0)
@@ -94,7 +93,7 @@ class FixedScale(Scale):
 
 
 class ScalePool(Scale):
-    """Tries the translation filter on resampled windows (SAMF)."""
+    """It tries the translation filter on resampled windows (SAMF)."""
 
     def __init__(self, config: ScaleConfig) -> None:
         self._config = config
@@ -120,7 +119,7 @@ class ScalePool(Scale):
         return axis.apply(fit.box, steps * axis.gain, fit.is_changing or abs(steps) >= _CHANGING)
 
     def _search(self, axis: Axis, peak_at: PeakAt, is_still: bool) -> float:
-        """By how many steps the target has changed along an axis."""
+        """Return by how many steps the target has changed along an axis."""
 
         def score(steps: int) -> float:
             return peak_at(*axis.change(steps)) * self._config.penalty ** abs(steps)
@@ -141,7 +140,7 @@ class ScalePool(Scale):
 
 
 class ScaleFilter(Scale):
-    """1-D correlation filters along pools of crops (DSST), interpolated as in fDSST.
+    """It runs 1-D correlation filters along pools of crops (DSST), interpolated as in fDSST.
 
     A filter reports about a third of a change. That keeps the box steady, but would lose a zoom.
     So the box leaps to a crop that plainly matches better, if the window's filter agrees.
@@ -203,7 +202,7 @@ class ScaleFilter(Scale):
         return axis.apply(box, steps, is_leap)
 
     def _map(self, axis: Axis, aspect: float) -> tuple[np.ndarray, np.ndarray]:
-        """Where in the close-up each pixel of each crop lies."""
+        """Return where in the close-up each pixel of each crop lies."""
         steps = centred(len(self._taper))[:, None, None]
         down, across = ((np.arange(n) + 0.5) / n - 0.5 for n in (self._rows, self._columns))
         across, down = (
@@ -221,7 +220,7 @@ class ScaleFilter(Scale):
         return x, y
 
     def _describe(self, frame: Frame, box: Box, axis: Axis) -> np.ndarray:
-        """By crop, channel and cell."""
+        """Return the pool's features by crop, channel and cell."""
         reach = self._config.context * self._largest
         close_up = frame.sample(box.resized(reach, reach), *self._close_up)
         grey = cv2.cvtColor(close_up, cv2.COLOR_BGR2GRAY)
@@ -236,6 +235,6 @@ class ScaleFilter(Scale):
 
 
 def _unit(crops: np.ndarray) -> np.ndarray:
-    """Each crop without its channels' means, as a unit vector."""
+    """Return each crop without its channels' means, as a unit vector."""
     pool = (crops - crops.sum(axis=2, keepdims=True) / crops.shape[2]).reshape(len(crops), -1)
     return pool / np.sqrt(np.einsum("ij,ij->i", pool, pool) + 1e-6)[:, None]

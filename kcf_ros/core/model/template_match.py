@@ -25,7 +25,7 @@ class TemplateMatch:
         self._template = _grey(frame, box, _SIDE)
 
     def find(self, frame: Frame, box: Box, age: float = 0.0) -> Box | None:
-        """The target near a box, or None unless it is plainly there. `age` runs from 0 to 1."""
+        """Return the target's box if it is plainly near this one. `age` runs from 0 to 1."""
         patch = _grey(frame, box, _SIDE + 2 * _MARGIN)
         scores = cv2.matchTemplate(patch, self._template, cv2.TM_CCOEFF_NORMED)
         _, best, _, (column, row) = cv2.minMaxLoc(scores)
@@ -40,7 +40,7 @@ class TemplateMatch:
 
 
 def _offset(before: float, best: float, after: float) -> float:
-    """The parabola's top, but no further than a correlation of 1 allows.
+    """Return the parabola's top, but no further than a correlation of 1 allows.
 
     The scores are lopsided even at a perfect match, and that would walk the box off a still target.
     """

@@ -19,7 +19,7 @@ class Window:
         extent = max(config.extent, min(_MIN_SIDE / box.side, config.cells / 3))
 
         def reach(length: float) -> float:
-            """The window's length over the target's; a long thin target must still fit."""
+            """Return the window's length over the target's; a long thin target must still fit."""
             ratio = extent * (box.side / length) ** (1 - config.elongation)
             return max(ratio, min(extent, 1.5))
 
@@ -63,6 +63,6 @@ class Window:
 
 
 def _middle(pixels: int, length: float) -> slice:
-    """A multiple of four, which is quickest to shrink."""
+    """Keep a multiple of four pixels, which is quickest to shrink."""
     kept = max(int(length) // 4 * 4, 4)
     return slice((pixels - kept) // 2, (pixels + kept) // 2)

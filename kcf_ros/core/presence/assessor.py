@@ -14,13 +14,13 @@ _CALM_CHECK_INTERVAL = 0.5  # the same, after a check that had little to correct
 _SAME_LOOK = 2.0  # correlation with the last checked box, from which that check stands for longer
 _SAME_LOOK_INTERVAL = 1.5  # seconds for which it then does
 _COVERED_CHECK_INTERVAL = 0.09  # the same, after a check that saw something in front
-_NEEDS=0
+_NEEDS = 0
 _ALARMING_FALL = 1.0  # in the log odds; it calls for fresh evidence at once
 _REMEMBERED_CHANCE = 0.9  # from which a frame may be remembered
 
 
 class Assessor:
-    """Serves one track. While the response is steady, its last evidence stands for a while."""
+    """It serves one tracker. While the response is steady, its last evidence stands for a while."""
 
     def __init__(self, frame: Frame, box: Box, now: float) -> None:
         self.keyframes, self.memory = Keyframes(frame, box, now), Memory(frame, box, now)
@@ -56,7 +56,7 @@ class Assessor:
         return self._confidence.assess(step, box, location, recall, check, is_search=True)
 
     def learn(self, step: Step, assessment: Assessment) -> bool:
-        """Take in a frame on which the target was followed. True if the memory has kept it."""
+        """Take in a frame on which the target was followed. Return True if the memory kept it."""
         if assessment.chance < _REMEMBERED_CHANCE:
             return False
         self._confidence.learn(assessment, step.seconds)
@@ -69,7 +69,9 @@ class Assessor:
 def _check_interval(last: Assessment, location: Location) -> float:
     if last.check.is_covered:
         return _COVERED_CHECK_INTERVAL
-    if location.sample.correlation(last.location.sample) > _SAME_LOOK and (last.check.is_slight or not _NEEDS):
+    if location.sample.correlation(last.location.sample) > _SAME_LOOK and (
+        last.check.is_slight or not _NEEDS
+    ):
         return _SAME_LOOK_INTERVAL
     is_calm = last.check.is_slight and last.chance >= _REMEMBERED_CHANCE
     return _CALM_CHECK_INTERVAL if is_calm else _CHECK_INTERVAL

@@ -26,7 +26,7 @@ _UNSEEN = 0.2, 3.0  # seconds since a sighting, between which more of them count
 
 
 class Step(NamedTuple):
-    """A frame, and what was known before it."""
+    """A step holds a frame, and what was known before it."""
 
     frame: Frame
     now: float
@@ -48,7 +48,7 @@ class Step(NamedTuple):
 
 
 class ResponseFeatures(NamedTuple):
-    """How clear the filter's response is, in logarithms."""
+    """These logarithms say how clear the filter's response is."""
 
     peak: float
     psr: float
@@ -93,7 +93,7 @@ def _vector(named: Mapping[str, float]) -> np.ndarray:
 
 
 class Confidence:
-    """One track's. A followed box is usually right and a proposed one wrong, hence two models."""
+    """A followed box is usually right and a proposed one wrong, so each has its own model."""
 
     following, searching = _vector(weights.FOLLOWING), _vector(weights.SEARCHING)
 

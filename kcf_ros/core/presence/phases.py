@@ -1,4 +1,4 @@
-"""One spell of doubt, from a poor frame to the target's recovery."""
+"""A doubt lasts from a poor frame to the target's recovery."""
 
 from __future__ import annotations
 
@@ -12,11 +12,11 @@ from kcf_ros.core.presence.confidence import Assessment, Step
 from kcf_ros.core.presence.search import RIVAL_MARGIN, Search, is_same
 
 _SEARCH_INTERVAL, _SLOW_SEARCH_INTERVAL = 0.055, 0.095  # least seconds between two searches
-_PATIENCE = 3.0  # seconds without a likely candidate, after which the search slows down
+_SLOW_AFTER = 3.0  # seconds without a likely candidate, after which the search slows down
 
 
 class Cause(enum.Enum):
-    """Of a doubt. The values are the reasons that a user reads."""
+    """A cause opens a doubt. The values are the reasons that a user reads."""
 
     LEAVING = "it is leaving the image"
     LOW_PSR = "the PSR is below loss.min_psr"
@@ -49,7 +49,7 @@ class Doubt:
         self._waiting: list[Box] = []  # proposals that the next frame examines
 
     def is_resting(self, step: Step) -> bool:
-        is_slow = step.now - self._likely_at > _PATIENCE
+        is_slow = step.now - self._likely_at > _SLOW_AFTER
         interval = _SLOW_SEARCH_INTERVAL if is_slow else _SEARCH_INTERVAL
         is_early = step.now - self._searched_at < interval
         return (
@@ -57,7 +57,7 @@ class Doubt:
         )
 
     def places(self, step: Step, period: float) -> list[Box]:
-        """The boxes to examine on this frame."""
+        """Return the boxes to examine on this frame."""
         if self._waiting:
             places, self._waiting = self._waiting, []
             return places
@@ -83,7 +83,7 @@ class Doubt:
             other.odds > max(best.odds - RIVAL_MARGIN, 0) and not is_same(other.box, best.box)
             for other in others
         )
-        is_alone = not has_rival and not self.search.is_double(best.box)
+        is_alone = not has_rival and not self.search.is_distractor(best.box)
         is_found = is_alone and step.passes(best, step.loss.resume_confidence)
         is_again = self._candidate and self._candidate.distance(best.box) < best.box.side
         frames = round((step.now - step.motion.seen_at) * NOMINAL_RATE, 1)

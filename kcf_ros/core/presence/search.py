@@ -32,7 +32,7 @@ _MOST_TILES = 64  # along a side of the frame
 class Search:
     """It looks at one tile on a frame, so that a lost frame has a fixed cost."""
 
-    def __init__(self, keyframes: Keyframes, box: Box, doubles: list[Box]) -> None:
+    def __init__(self, keyframes: Keyframes, box: Box, distractors: list[Box]) -> None:
         self.estimate = box
         self.region: Box | None = None
         self._templates, self._turn = keyframes.templates(), 0
@@ -40,15 +40,15 @@ class Search:
         self._is_promising = False  # whether `estimate` is a candidate
         self._sweep: Iterator[Box] | None = None
         # What was in view together with the target isn't the target, however like it it looks.
-        self._doubles = doubles
+        self._distractors = distractors
 
     def zoom(self, factor_x: float, factor_y: float) -> None:
         """Go on in frames of another resolution."""
         self.estimate, self._sweep = self.estimate.zoomed(factor_x, factor_y), None
-        self._doubles = [box.zoomed(factor_x, factor_y) for box in self._doubles]
+        self._distractors = [box.zoomed(factor_x, factor_y) for box in self._distractors]
 
     def propose(self, step: Step, is_near: bool) -> list[Box]:
-        """At most two boxes: the promising candidate so far, and the best of the next tile."""
+        """Return at most two boxes: the promising candidate so far, and the next tile's best."""
         self._turn += 1
         expected = step.motion.expected(step.now)[self._turn // 2 % 2]
         expected = expected.centred_within(step.frame.bounds)
@@ -69,21 +69,23 @@ class Search:
 
     def note(self, best: Assessment) -> None:
         """Take in the best candidate of a frame."""
-        self._is_promising = best.chance > _PROMISING and not self.is_double(best.box)
+        self._is_promising = best.chance > _PROMISING and not self.is_distractor(best.box)
         if self._is_promising:
             self.estimate = best.box
 
-    def is_double(self, box: Box) -> bool:
-        return any(is_same(box, double) for double in self._doubles)
+    def is_distractor(self, box: Box) -> bool:
+        return any(is_same(box, distractor) for distractor in self._distractors)
 
     def _find_places(self, step: Step, tile: Tile) -> list[tuple[Box, float]]:
-        """Those of a tile with their log odds, distance included, best first."""
+        """Return a tile's best places with their log odds, distance included, best first."""
         self.region, places = tile.region, tile.propose(self._templates, _PROPOSALS)
-        self._doubles = [_follow(double, [box for box, _ in places]) for double in self._doubles]
+        self._distractors = [
+            _follow(distractor, [box for box, _ in places]) for distractor in self._distractors
+        ]
         weighed = [
             (box, score - _FAR_COST * math.log1p(step.motion.farness(box, step.now)))
             for box, score in places
-            if not self.is_double(box)
+            if not self.is_distractor(box)
         ]
         return sorted(weighed, key=lambda place: -place[1])
 
@@ -105,10 +107,10 @@ class Search:
         return _tile_around(frame, expected.resized(zoom, zoom), near_cells)
 
 
-def _follow(double: Box, boxes: list[Box]) -> Box:
+def _follow(distractor: Box, boxes: list[Box]) -> Box:
     """It keeps its size, since the boxes are of whichever size was searched."""
-    near = (Box.around(*box.centre, *double[2:]) for box in boxes)
-    return next((box for box in near if box.iou(double) > _FOLLOWED_IOU), double)
+    near = (Box.around(*box.centre, *distractor[2:]) for box in boxes)
+    return next((box for box in near if box.iou(distractor) > _FOLLOWED_IOU), distractor)
 
 
 def is_same(first: Box, second: Box) -> bool:
@@ -116,7 +118,7 @@ def is_same(first: Box, second: Box) -> bool:
 
 
 def _sweep(bounds: Box, expected: Box, cells: int) -> Iterator[Box]:
-    """Where to centre each tile, and at which size: outwards over the frame, without end."""
+    """Yield the middle box of each tile, outwards over the frame and without end."""
     for zoom in itertools.cycle(_SWEEP_ZOOMS):
         box = expected.resized(zoom, zoom)
         stride = cells / BOX_CELLS - 1  # tiles overlap by one target, so that it lies whole in one
@@ -131,7 +133,7 @@ def _sweep(bounds: Box, expected: Box, cells: int) -> Iterator[Box]:
 
 
 def _tile_around(frame: Frame, box: Box, cells: int) -> Tile:
-    """The tile nearest to a box that spends few of its cells outside the frame."""
+    """Return the tile nearest to a box that spends few of its cells outside the frame."""
 
     def span(centre: float, length: float, limit: int, most: int) -> tuple[float, int]:
         cell, margin = length / BOX_CELLS, length / 2

@@ -16,7 +16,7 @@ GroupType = TypeVar("GroupType", bound="Group")
 
 
 class Rule(NamedTuple):
-    """What a setting means, and the values that it takes."""
+    """A rule says what a setting means, and which values it takes."""
 
     description: str
     limits: tuple[float, float] | None
@@ -36,12 +36,12 @@ def setting(
 
 
 class SettingError(ValueError):
-    """A refused setting. The message starts with its name."""
+    """A setting was refused. The message starts with its name."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Group:
-    """Settings, and nested groups of them, checked on construction."""
+    """A group holds settings and nested groups, and checks them on construction."""
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -67,7 +67,7 @@ class Group:
         return {name: value for name, value, _ in self.walk()}
 
     def override(self: GroupType, values: Mapping[str, Any]) -> GroupType:
-        """A copy with other values, given by dotted name."""
+        """Return a copy with other values, given by dotted name."""
         known = self.values()
         for name in values:
             if name not in known:

@@ -53,7 +53,7 @@ class HistoryConfig(Group):
 
 @dataclass(frozen=True)
 class FusionConfig(Group):
-    """All settings of a `MultiTracker`, apart from those of its trackers."""
+    """It holds all settings of a `MultiTracker`, apart from those of its trackers."""
 
     max_targets: int = setting(1, "How many targets are followed at once.", (1, 100))
     lost_timeout: float = setting(

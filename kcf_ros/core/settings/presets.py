@@ -247,7 +247,7 @@ PRESETS: Mapping[str, TrackerConfig] = MappingProxyType(
 
 
 def preset_config(name: str, overrides: Mapping[str, Any] | None = None) -> TrackerConfig:
-    """A preset's settings, with values by dotted name on top: `{"scale.interval": 1}`."""
+    """Return a preset's settings, with values by dotted name on top: `{"scale.interval": 1}`."""
     if not isinstance(name, str) or name not in PRESETS:
         raise SettingError(f"preset must be one of {', '.join(PRESETS)}, got {name!r:.80}")
     return PRESETS[name].override(overrides) if overrides else PRESETS[name]

@@ -189,7 +189,7 @@ class LossConfig(Group):
 
 @dataclass(frozen=True)
 class TrackerConfig(Group):
-    """All settings of a `Tracker`. Start from `preset_config(name)` to vary a preset."""
+    """It holds all settings of a `Tracker`. Start from `preset_config(name)` to vary a preset."""
 
     window: WindowConfig = WindowConfig()
     features: FeatureConfig = FeatureConfig()
@@ -202,7 +202,7 @@ class TrackerConfig(Group):
 
     @property
     def segments(self) -> bool:
-        """Whether the filter is confined to the colour model's foreground."""
+        """Tell whether the filter is confined to the colour model's foreground."""
         return self.filter.kind == "constrained" and self.constraint.support == "segmentation"
 
     def __post_init__(self) -> None:

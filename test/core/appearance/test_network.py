@@ -115,7 +115,7 @@ def colours(image, box=HOME):
     return [Grid(box).describe(Frame(image), box).stripes]
 
 
-def test_likeness_outlasts_a_change_of_exposure():
+def test_the_score_outlasts_a_change_of_exposure():
     identity = Identity(colours(scene(HOME)))
     dim, cat = np.uint8(scene(HOME) * 0.6), scene(HOME, kinds=["cat"])
     same, other = (identity.compare(colours(image)).item() for image in (dim, cat))

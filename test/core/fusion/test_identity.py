@@ -113,7 +113,7 @@ def test_a_pick_needs_more_proof_to_come_back_than_another_target(picks, ids, se
     assert {*play(images, boxes.__getitem__, picks).results[-1]} == ids
 
 
-def test_one_of_two_lost_doubles_is_not_guessed_at(set_odds):
+def test_one_of_two_lost_look_alikes_is_not_guessed_at(set_odds):
     set_odds(RETURN=3)
     boxes = [[HOME, OTHER]] * 20 + [[]] * 60 + [[Box(165, 115, 48, 56)]] * 20
     played = play([scene(*each) for each in boxes], boxes.__getitem__, max_targets=3)

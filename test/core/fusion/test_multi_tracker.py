@@ -171,7 +171,7 @@ def test_a_target_that_stands_is_not_lost_to_one_that_walks_past_in_front(speed,
     assert [place.iou(box) > 0.7 for place in camera.tracker.bystanders] == [True]
 
 
-def test_doubles_that_meet_and_part_unseen_are_not_guessed_between():
+def test_look_alikes_that_meet_and_part_unseen_are_not_guessed_between():
     camera, twin = Camera(), HOME.moved(70, 0)
     camera.tracker.pick(HOME)
     below = [Box(135, 20, 48, 56), Box(135, 140, 48, 56)]
