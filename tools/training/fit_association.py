@@ -25,7 +25,8 @@ from fit_confidence import load, regress, write_models
 
 from kcf_ros import PRESETS, Box, Detection, FusionConfig, MultiTracker
 from kcf_ros.core.fusion import association, reidentification, weights
-from kcf_ros.core.fusion.association import Answer, assign
+from kcf_ros.core.fusion.assignment import assign
+from kcf_ros.core.fusion.association import Answer
 from kcf_ros.core.fusion.evidence import Evidence
 from kcf_ros.core.fusion.track import Track
 from kcf_ros.core.imaging.boxes import overlaps

@@ -5,7 +5,7 @@ answer names. Each object has one `track`, which holds a `trajectory`, a `descri
 and the detector's `reliability` on it.
 
 `track_table` takes in an answer, once `detections` has filtered it. `parts` completes cut boxes,
-`association` scores each pair and chooses the best assignment. `misses` handles the tracks that
+`association` scores each pair and `assignment` chooses among them. `misses` handles the tracks that
 got no detection, and `reidentification` merges new tracks into lost ones. Association and
 re-identification are logistic models: `evidence` has their features, and `weights` the fit.
 

@@ -87,15 +87,6 @@ def match_evidence(tracks: Sequence[Track], answer: Answer) -> Evidence:
     return Evidence(features, is_similar & is_gated)
 
 
-def assign(scores: np.ndarray, least: float = 0.0) -> dict[int, int]:
-    """Return a column for each row that gets one, for the highest sum of scores above `least`."""
-    # The import takes 24 MB, so it waits until there is a detector.
-    from scipy.optimize import linear_sum_assignment
-
-    best = zip(*linear_sum_assignment(np.maximum(scores - least, 0), maximize=True), strict=True)
-    return {int(row): int(column) for row, column in best if scores[row, column] > least}
-
-
 def _expectations(track: Track, answer: Answer) -> tuple[float, ...]:
     """Return three boxes where a track may be, and the standard deviation of the first.
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from kcf_ros.core.appearance.stripes import Gallery
 from kcf_ros.core.fusion import association
+from kcf_ros.core.fusion.assignment import assign
 from kcf_ros.core.fusion.descriptor import describe
 from kcf_ros.core.fusion.detections import Detection, Observation, Shape
 from kcf_ros.core.fusion.history import StampedFrame
@@ -148,7 +149,7 @@ class TrackTable:
         similarity = Gallery(means).compare([each.colours for each in observations])
         odds = association.match_odds(active, association.Answer(stamped, observations, similarity))
         _rule_out_wholes(odds, active, observations)
-        for row, column in association.assign(odds, _CONTEST_LOG_ODDS).items():
+        for row, column in assign(odds, _CONTEST_LOG_ODDS).items():
             track = active[row]
             is_guarded = track.is_picked and track.reliability.is_known
             if odds[row, column] > (_PICK_LOG_ODDS if is_guarded else _MATCH_LOG_ODDS):
