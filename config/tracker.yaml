@@ -102,17 +102,17 @@
     # window.elongation: 0.65
 
     ## Side of the template in cells. More is finer and slower. (9 to 128)
-    # window.cells: 17
+    # window.cells: 15
 
     ## Side of a cell in template pixels. (1 to 8)
     # window.cell_size: 4
 
     ## Search the window at least on every n-th frame at 30 fps. In between, follow the target's
     ## pixels for as long as they look the same. (1 to 30)
-    # window.interval: 10
+    # window.interval: 12
 
     ## Share of the target's recent velocity by which the window runs ahead. (0 to 1)
-    # window.momentum: 0.5
+    # window.momentum: 0.7
 
     ## How much a peak at the window's edge is marked down, against jumps. (0 to 1)
     # window.centre_bias: 0.45
@@ -144,7 +144,7 @@
     # filter.kind: kernel
 
     ## Weight of each new sample. More adapts faster and drifts sooner. (0 to 1)
-    # filter.learning_rate: 0.025
+    # filter.learning_rate: 0.015
 
     ## Ridge penalty of the closed forms. (1e-08 to 100)
     # filter.regularisation: 0.001
@@ -153,7 +153,7 @@
     # filter.label_sigma: 0.1
 
     ## Learn on every n-th frame at 30 fps. (1 to 100)
-    # filter.interval: 2
+    # filter.interval: 1
 
     ## Learn from the search sample, recentred, and save extracting a second one.
     # filter.reuse_sample: true
@@ -211,7 +211,7 @@
     # colour.grey_weight: 0.4
 
     ## Weight of each new histogram. (0 to 1)
-    # colour.learning_rate: 0.08
+    # colour.learning_rate: 0.025
 
     ## How much that share grows when the colours set the target apart, and shrinks when not. (0 to
     ## 3)
@@ -237,7 +237,7 @@
     # scale.penalty: 0.994
 
     ## Estimate the size on every n-th frame at 30 fps. (1 to 100)
-    # scale.interval: 10
+    # scale.interval: 20
 
     ## Cut the pool from the search sample, not the frame. Too blurry for fine steps.
     # scale.reuse_sample: true
@@ -265,6 +265,10 @@
 
     ## Admit a loss and search. If false, always follow and learn.
     # loss.enabled: true
+
+    ## Compare the box with earlier views on every n-th frame at 30 fps, and less often while it is
+    ## calm. More is faster, but corrects the edges and notices a slow occluder later. (1 to 60)
+    # loss.interval: 9
 
     ## A frame is poor below this confidence: learning pauses and the state is UNCERTAIN. (0 to 1)
     # loss.min_confidence: 0.63

@@ -31,7 +31,7 @@ _LARGE_TURN = 0.2  # radians that do the same
 _CLEAR_TURN = 0.06  # radians from which the scale stage measures the turn too
 _MOVED = 0.1  # box sides since the last correction, from which a slight one is applied too
 _TURNED = 0.02  # radians of a measured turn that do the same
-_FAST_PATH_CHANCE = 0.7  # from which the next frames may take the fast path
+_FAST_PATH_CHANCE = 0.9  # from which the next frames may take the fast path
 _SAME_PLACE = 0.8  # IoU from which the template match and the filter differ only by their errors
 _SNAPSHOTS = 2  # of the filter, taken with the memory's entries; a loss goes back to the oldest
 
@@ -128,7 +128,7 @@ class Tracker:
             return self._repeat(matched)
         self._fast_path, self._located_at = None, step.now
         if not self._doubt:
-            start = step.motion.predict(step.now, self._config.window.momentum)
+            start = matched or step.motion.predict(step.now, self._config.window.momentum)
             assessment = self._assessor.assess(step, self._model.locate(step.frame, start))
             if step.passes(assessment):
                 return self._follow(step, assessment, matched)

@@ -17,7 +17,7 @@ from kcf_ros.core.appearance.stripes import Identity
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 
-_INTERVAL = 0.28  # least seconds between two entries
+_INTERVAL = 0.15  # least seconds between two entries
 # The entries, counted back from the newest, with which a box is compared. A count, unlike an age,
 # keeps the clean ones through a long doubt.
 _LAGS = 1, 2, 4, 8
@@ -45,6 +45,7 @@ class MemoryFeatures(NamedTuple):
 class Recall(NamedTuple):
     """A recall is the memory's comparison of a box with its entries."""
 
+    time: float
     descriptor: Descriptor
     features: MemoryFeatures
 
@@ -66,17 +67,17 @@ class Memory:
         )
         self._refresh(now)
 
-    def offer(self, frame: Frame, box: Box, recall: Recall, now: float) -> bool:
+    def offer(self, frame: Frame, box: Box, recall: Recall) -> bool:
         """Keep a box if an entry is due. Return True if it was kept."""
-        if now - self._added_at < _INTERVAL:
+        if recall.time - self._added_at < _INTERVAL:
             return False
         self._recent.append(Entry(recall.descriptor, self._grid.surroundings(frame, box)))
         if (oldest := self._recent.popleft()) is not self._first:
             self._older = self._older.with_view(oldest.descriptor.stripes)
-        self._refresh(now)
+        self._refresh(recall.time)
         return True
 
-    def recall(self, frame: Frame, box: Box) -> Recall:
+    def recall(self, frame: Frame, box: Box, now: float) -> Recall:
         descriptor = self._grid.describe(frame, box)
         shape, distance = self._grid.match(self._surroundings, descriptor)
         newest, *stripes = self._stripes.compare([descriptor.stripes])[:, 0].tolist()
@@ -87,7 +88,7 @@ class Memory:
             shape_not_beside=-float(shape.take(self._beside, 1).max()),
             colours_not_beside=math.log(_LEAST_DISTANCE + distance.take(self._beside, 1).min()),
         )
-        return Recall(descriptor, features)
+        return Recall(now, descriptor, features)
 
     def distractors(self, box: Box, angle: float) -> list[Box]:
         """Return where a look-alike was last seen beside the target, which is now in this box."""

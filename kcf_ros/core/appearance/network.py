@@ -176,7 +176,7 @@ class Network:
             shape = count, rows // stride, columns // stride, size
             strides = image, row * stride, column * stride, row
             # Each row of a kernel's window is one opaque item, which NumPy copies at one go.
-            windows = np.ndarray(shape, f"V{size * column}", padded, 0, strides)
+            windows: np.ndarray = np.ndarray(shape, f"V{size * column}", padded, 0, strides)
             values = windows.copy().view(np.float32)
         result = values.reshape(-1, values.shape[-1]) @ self.weights[name]
         # NumPy is slow to broadcast over few channels, so the bias is added to long rows.

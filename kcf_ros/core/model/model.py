@@ -37,12 +37,6 @@ class Sample(NamedTuple):
     angle: float
     patch: np.ndarray
     descriptions: list[np.ndarray]  # one for each cue
-    shading: np.ndarray  # of the box alone
-
-    def correlation(self, other: Sample) -> float:
-        """Return how alike the two boxes are in light and dark, from -1 to 1."""
-        is_comparable = len(self.shading) == len(other.shading)
-        return float(self.shading @ other.shading) if is_comparable else 0.0
 
 
 class Location(NamedTuple):
@@ -148,8 +142,7 @@ class Model:
 
     def _sample(self, frame: Frame, box: Box) -> Sample:
         patch = self.window.sample(frame, box)
-        descriptions = [cue.describe(patch) for cue in self._cues]
-        return Sample(box, frame.angle, patch, descriptions, _shading(patch[self.window.middle]))
+        return Sample(box, frame.angle, patch, [cue.describe(patch) for cue in self._cues])
 
     def _find(self, sample: Sample) -> Location:
         window = self.window
@@ -173,7 +166,8 @@ class Model:
     def _has_changed(self, sample: Sample) -> bool:
         if sample.box.distance(self._learnt.box) > _MOVE * sample.box.side:
             return True
-        return sample.correlation(self._learnt) < 1 - _NOVELTY
+        new, old = (_shading(each.patch[self.window.middle]) for each in (sample, self._learnt))
+        return float(new @ old) < 1 - _NOVELTY
 
     def _train(self, sample: Sample, shift: Shift, rate_scale: float) -> None:
         *first, last = self._cues

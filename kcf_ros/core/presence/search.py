@@ -17,12 +17,12 @@ from kcf_ros.core.presence.confidence import Assessment, Step
 RIVAL_MARGIN = 2.0  # log odds within which a second place could as well be the target
 _PROPOSALS = 4  # places of a tile
 _SAME_IOU = 0.25  # from which two boxes hold one thing
-_FAR_COST = 2.0  # log odds that a place loses for each unit of the logarithm of its farness
+_FAR_COST = 1.3  # log odds that a place loses for each unit of the logarithm of its farness
 _FOLLOWED_IOU = 0.5  # from which a place is where a look-alike has moved
 _PROMISING = 0.1  # chance from which a candidate is followed up
-_HOPELESS = -2.5  # log odds below which a place is not worth examining
+_HOPELESS = -1.5  # log odds below which a place is not worth examining
 _SECOND_ODDS = 0.0  # log odds from which a place is examined beside another
-_NEAR_SHARE = 0.8  # side of the tile at the expected place, over that of the others
+_NEAR_SHARE = 0.83  # side of the tile at the expected place, over that of the others
 _OTHER_ZOOMS = 0.65, 1.5  # of the tiles that try the expected place at another size
 _SWEEP_ZOOMS = 1, 0.65, 1.5, 1, 0.45, 2.2  # of each sweep
 _SPOT_ORDER = 0, 1, 0, 2, 0, 3  # the best comes up most often

@@ -17,6 +17,8 @@ _CONSTRAINED: Changes = {
     "window.elongation": 0.2,
     "filter.kind": "constrained",
     "filter.learning_rate": 1.0,
+    "filter.interval": 2,
+    "colour.learning_rate": 0.05,
 }
 # The classic trackers start from a bare filter, without the aids that their papers don't have.
 _BARE: Changes = {
@@ -31,6 +33,7 @@ _BARE: Changes = {
     "filter.learning_rate": 0.04,
     "filter.label_sigma": 1 / 16,
     "colour.kind": "none",
+    "colour.learning_rate": 0.08,
     "colour.adaptation": 0.0,
     "scale.kind": "none",
     "scale.interval": 1,
@@ -117,7 +120,7 @@ _CHANGES: dict[str, Changes] = {
         "constraint.temporal_weight": 3.5,
         "colour.weight": 0.33,
         "colour.inner": 0.68,
-        "loss.search_cells": 30,
+        "loss.interval": 16,
     },
     "robust": {
         **_CONSTRAINED,
@@ -127,6 +130,7 @@ _CHANGES: dict[str, Changes] = {
         "constraint.iterations": 1,
         "constraint.temporal_weight": 2.5,
         "scale.interval": 6,
+        "loss.interval": 6,
         "loss.search_cells": 44,
     },
     "mosse": {

@@ -27,7 +27,7 @@ class WindowConfig(Group):
         (1, 30),
     )
     momentum: float = setting(
-        0.5, "Share of the target's recent velocity by which the window runs ahead.", (0, 1)
+        0.7, "Share of the target's recent velocity by which the window runs ahead.", (0, 1)
     )
     centre_bias: float = setting(
         0.45, "How much a peak at the window's edge is marked down, against jumps.", (0, 1)
@@ -64,11 +64,11 @@ class FilterConfig(Group):
         choices=("none", "linear", "kernel", "constrained"),
     )
     learning_rate: float = setting(
-        0.025, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
+        0.015, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
     )
     regularisation: float = setting(0.001, "Ridge penalty of the closed forms.", (1e-8, 100))
     label_sigma: float = setting(0.1, "Width of the wanted peak over the target's side.", (0.01, 1))
-    interval: int = setting(2, "Learn on every n-th frame at 30 fps.", (1, 100))
+    interval: int = setting(1, "Learn on every n-th frame at 30 fps.", (1, 100))
     reuse_sample: bool = setting(
         True, "Learn from the search sample, recentred, and save extracting a second one."
     )
@@ -120,7 +120,7 @@ class ColourConfig(Group):
     )
     weight: float = setting(0.4, "Share of the colour score in the response.", (0, 1))
     grey_weight: float = setting(0.4, "The same share on grey video.", (0, 1))
-    learning_rate: float = setting(0.08, "Weight of each new histogram.", (0, 1))
+    learning_rate: float = setting(0.025, "Weight of each new histogram.", (0, 1))
     adaptation: float = setting(
         0.75,
         "How much that share grows when the colours set the target apart, and shrinks when not.",
@@ -170,6 +170,12 @@ class ScaleConfig(Group):
 @dataclass(frozen=True)
 class LossConfig(Group):
     enabled: bool = setting(True, "Admit a loss and search. If false, always follow and learn.")
+    interval: int = setting(
+        9,
+        "Compare the box with earlier views on every n-th frame at 30 fps, and less often while "
+        "it is calm. More is faster, but corrects the edges and notices a slow occluder later.",
+        (1, 60),
+    )
     min_confidence: float = setting(
         0.63,
         "A frame is poor below this confidence: learning pauses and the state is UNCERTAIN.",
