@@ -12,6 +12,28 @@ _COASTING = 0.15  # seconds for which an unseen target is taken to keep its velo
 _FIRST_GATE = 0.7  # box sides by which the expected place is off at once
 _GATE_GROWTH = 3.0  # box sides a second
 _ERROR_MEMORY = 1.0  # seconds over which the velocity's error is averaged
+_GROWTH_SPAN = 0.3  # least seconds over which a change of size is measured
+_GROWTH_GAIN = 0.9  # share of a steady change of size that is expected to go on
+_MOST_GROWTH = 0.35  # in the side's logarithm a second; a faster zoom is measured on every frame
+
+
+class Growth(NamedTuple):
+    """It carries a steady zoom on between two measurements of the size."""
+
+    side: float = 0.0  # in pixels, when the present span began, or 0 if none has
+    since: float = 0.0
+    last_rate: float = 0.0  # over the span before; rates are in the side's logarithm a second
+    rate: float = 0.0
+
+    def measured(self, side: float, now: float) -> Growth:
+        if not self.side:
+            return Growth(side, now)
+        if now - self.since < _GROWTH_SPAN:
+            return self
+        rate = math.log(side / self.side) / (now - self.since)
+        # Only what two spans share counts, so a single correction is not repeated.
+        steady = sorted((0.0, rate, self.last_rate))[1] * _GROWTH_GAIN
+        return Growth(side, now, rate, min(max(steady, -_MOST_GROWTH), _MOST_GROWTH))
 
 
 class Motion(NamedTuple):
@@ -20,17 +42,20 @@ class Motion(NamedTuple):
     velocity: tuple[float, float] = (0.0, 0.0)  # pixels a second
     velocity_error: float = 0.0  # how far that velocity has lately been off, in pixels a second
     angle: float = 0.0
+    growth: Growth = Growth()
     camera_shift: tuple[float, float] = (0.0, 0.0)  # how far the scene has moved since it was seen
     prior: tuple[Box, float] | None = None  # another's estimate of its place, and the gate there
 
     @classmethod
     def starting(cls, box: Box, now: float) -> Motion:
         """Nothing is known of its velocity yet."""
-        return cls(box, now, velocity_error=_GATE_GROWTH * box.side)
+        return cls(box, now, velocity_error=_GATE_GROWTH * box.side, growth=Growth(box.side, now))
 
     def predict(self, now: float, momentum: float) -> Box:
-        seconds = (now - self.seen_at) * momentum
-        return self.box.moved(self.velocity[0] * seconds, self.velocity[1] * seconds)
+        seconds = now - self.seen_at
+        (x, y), zoom = self.box.centre, math.exp(self.growth.rate * seconds)
+        x, y = x + self.velocity[0] * seconds * momentum, y + self.velocity[1] * seconds * momentum
+        return Box.around(x, y, self.box.width * zoom, self.box.height * zoom)
 
     def expected(self, now: float) -> tuple[Box, Box]:
         """Return the target's box if it stays with the scene, and if the camera stays with it."""
@@ -63,7 +88,11 @@ class Motion(NamedTuple):
             (across + gain * miss_x, down + gain * miss_y),
             velocity_error,
             self.angle + turn,
+            self.growth,
         )
+
+    def with_size_measured(self) -> Motion:
+        return self._replace(growth=self.growth.measured(self.box.side, self.seen_at))
 
     def shifted(self, shift_x: float, shift_y: float) -> Motion:
         return self._replace(

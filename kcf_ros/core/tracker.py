@@ -17,7 +17,7 @@ from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.features import preload
 from kcf_ros.core.model.model import Model
 from kcf_ros.core.model.template_match import TemplateMatch
-from kcf_ros.core.motion import Motion
+from kcf_ros.core.motion import Growth, Motion
 from kcf_ros.core.presence.assessor import Assessor
 from kcf_ros.core.presence.confidence import Assessment, Step
 from kcf_ros.core.presence.phases import Cause, Doubt, Phase
@@ -126,7 +126,7 @@ class Tracker:
         matched = self._match_template(step)
         if matched and step.seconds < self._fast_path_seconds:
             return self._repeat(matched)
-        self._fast_path, self._located_at = None, step.now
+        self._located_at = step.now
         if not self._doubt:
             start = matched or step.motion.predict(step.now, self._config.window.momentum)
             assessment = self._assessor.assess(step, self._model.locate(step.frame, start))
@@ -150,12 +150,12 @@ class Tracker:
         if self._assessor.learn(step, assessment):
             self._snapshots.append(self._snapshot())
         if chance < _FAST_PATH_CHANCE or is_changing:
-            return
-        if self._config is not self._built_for:
+            self._fast_path = None
+        elif self._config is not self._built_for:
             if dataclasses.replace(self._built_for, loss=self._config.loss) != self._config:
                 self._build(frame)
             self._built_for = self._config
-        elif self._fast_path_seconds > self._tick.period:
+        elif not self._fast_path and self._fast_path_seconds > self._tick.period:
             self._fast_path = TemplateMatch(frame, box)
 
     def expect(self, box: Box, gate: float) -> None:
@@ -165,7 +165,7 @@ class Tracker:
 
     def give_up(self, reason: str) -> None:
         """Something else knows that the box isn't on the target: go back, and search."""
-        self._pending = self._fast_path = None
+        self._pending = None
         self._doubt = self._open_doubt(reason, Phase.SEARCHING)
         self._go_back()
         self._result = self._result.lost(reason)
@@ -209,23 +209,29 @@ class Tracker:
         return box and box.centred_within(step.frame.bounds)
 
     def _follow(self, step: Step, assessment: Assessment, matched: Box | None) -> Result:
-        # An occluder's edge would pass for a change of size, so no time counts while there is one.
-        check = assessment.check
-        seconds = 0.0 if check.is_covered else step.seconds
-        if check.time == step.now and abs(check.turn) > _CLEAR_TURN:
+        """Resize a box that has passed, correct its edges, and leave the frame to be learnt."""
+        check, is_checked = assessment.check, assessment.check.time == step.now
+        if is_checked and abs(check.turn) > _CLEAR_TURN:
             self._model.expect_turn()
+        # An occluder's edge would pass for a change of size, so no time counts while there is one.
+        seconds = 0.0 if check.is_covered else step.seconds
         fit = self._model.rescale(step.frame, assessment.location, seconds)
         box = fit.box.centred_within(step.frame.bounds)
         # Where the filter only corrects the template's drift, the template has the velocity.
-        self._move(
-            matched if matched and matched.iou(assessment.box) > _SAME_PLACE else box, fit.turn
-        )
-        self._motion = self._motion._replace(box=box)
-        # The network's own error would walk the box off a target at rest.
+        is_confirmed = matched and matched.iou(assessment.box) > _SAME_PLACE
+        self._move(matched if matched and is_confirmed else box, fit.turn)
+        # The filter's and the network's own errors would walk the box off a target at rest.
+        is_at_rest = is_confirmed and self._model.is_still and fit.box[2:] == assessment.box[2:]
         has_moved = box.distance(self._corrected) > _MOVED * box.side or abs(check.turn) > _TURNED
-        is_needed = check.time == step.now and (has_moved or not check.is_slight)
-        is_changing = is_needed and self._correct(step.frame, assessment)
-        self._pending = _PendingUpdate(step, assessment, is_changing or fit.is_changing)
+        is_corrected = is_checked and (has_moved or not check.is_slight)
+        if is_corrected or fit.turn or not is_at_rest:
+            self._motion, self._fast_path = self._motion._replace(box=box), None
+        is_changing = (is_corrected and self._correct(step.frame, assessment)) or fit.is_changing
+        if check.is_covered:
+            self._motion = self._motion._replace(growth=Growth())
+        elif fit.is_measured:
+            self._motion = self._motion.with_size_measured()
+        self._pending = _PendingUpdate(step, assessment, is_changing)
         return self._report(self._motion.box, State.TRACKING, assessment.chance, assessment)
 
     def _correct(self, frame: Frame, assessment: Assessment) -> bool:
@@ -248,6 +254,7 @@ class Tracker:
         return is_far
 
     def _open_doubt(self, reason: str, phase: Phase) -> Doubt:
+        self._motion, self._fast_path = self._motion._replace(growth=Growth()), None
         box, assessor = self._motion.box, self._assessor
         search = Search(
             assessor.keyframes, box, assessor.memory.distractors(box, self._motion.angle)

@@ -24,10 +24,12 @@ from kcf_ros.core.settings.tracker import TrackerConfig
 
 _MIN_SIDE = 4.0
 # Learning the same view again adds nothing but the model's own error, and that would walk the box
-# off a still target. So the box must have moved, or the view changed.
-_MOVE, _NOVELTY = 0.1, 0.01  # in box sides, and in 1 - correlation
+# off a still target. So the box must have moved or been resized, or the view changed.
+_MOVE, _RESIZE = 0.1, 0.04  # in box sides
+_NOVELTY = 0.01  # in 1 - correlation
 _AGREEMENT = 0.6  # the IoU from which another box is on what the filter has found
 _REUSABLE = 0.88  # the IoU with the rescaled box from which the search sample can be learnt
+_REUSABLE_TURN = 0.07  # radians by which the box may have turned since that sample
 
 
 class Sample(NamedTuple):
@@ -67,7 +69,8 @@ class Model:
         self._rescaling = Schedule(config.scale.interval)
         self._learning = Schedule(config.filter.interval, config.filter.interval - 1)
         sample = self._sample(frame, box)
-        self._learnt, self._is_new = sample, False
+        self._learnt = sample
+        self.is_still = True  # whether the latest view is the one that was last learnt
         self._train(sample, (0.0, 0.0), 1.0)
         if isinstance(template := self._cues[0], Template):
             for count in range(config.filter.warps):
@@ -92,10 +95,10 @@ class Model:
 
     def rescale(self, frame: Frame, location: Location, seconds: float) -> Fit:
         """Fit the located box to the target's size, `seconds` after the filter last ran."""
-        self._is_new = self._has_changed(location.sample)  # for `learn` too, which follows
+        self.is_still = not self._has_changed(location.sample)
         self._rescaling, rate_scale = self._rescaling.after(seconds)
         if not rate_scale:
-            return Fit(location.box)
+            return Fit(location.box, is_measured=False)
 
         def peak_at(factor_x: float, factor_y: float, turn: float) -> float:
             if factor_x == factor_y == 1 and not turn:
@@ -116,7 +119,7 @@ class Model:
                 )
             return float(template.respond(template.describe(patch)).max())
 
-        fit = self._scale.estimate(frame, location.box, peak_at, rate_scale * self._is_new)
+        fit = self._scale.estimate(frame, location.box, peak_at, 0.0 if self.is_still else rate_scale)
         if fit.is_changing:
             self._rescaling = self._rescaling.hurried()
         return fit if self.allows(frame, location.box, fit.box) else Fit(location.box)
@@ -132,10 +135,11 @@ class Model:
         self, frame: Frame, location: Location, box: Box, seconds: float, belief: float
     ) -> None:
         self._learning, rate_scale = self._learning.after(seconds)
-        if not (rate_scale and belief and self._is_new):
+        if self.is_still or not (rate_scale and belief):
             return
         self._learnt = location.sample
-        if self._config.filter.reuse_sample and box.iou(location.box) > _REUSABLE:
+        is_upright = abs(frame.angle - location.sample.angle) < _REUSABLE_TURN
+        if self._config.filter.reuse_sample and is_upright and box.iou(location.box) > _REUSABLE:
             self._train(location.sample, location.shift, rate_scale * belief)
         else:
             self._train(self._sample(frame, box), (0.0, 0.0), rate_scale * belief)
@@ -164,7 +168,8 @@ class Model:
         return Location(box, sample, shift, response, maps[0], peak, contrast)
 
     def _has_changed(self, sample: Sample) -> bool:
-        if sample.box.distance(self._learnt.box) > _MOVE * sample.box.side:
+        box, before = sample.box, self._learnt.box
+        if box.distance(before) > _MOVE * box.side or abs(box.side / before.side - 1) > _RESIZE:
             return True
         new, old = (_shading(each.patch[self.window.middle]) for each in (sample, self._learnt))
         return float(new @ old) < 1 - _NOVELTY

@@ -22,10 +22,11 @@ from kcf_ros.core.settings.tracker import ScaleConfig
 _LEAP_MATCH, _LEAP_PEAK = 1.1, 1.05
 _MOMENTUM = 0.35  # share of the last change that is expected again
 _TURN_NOISE = 0.7  # steps; most measured turns that are smaller are swinging limbs
-_TURNING = 0.5  # steps from which a turn is measured again in the next round
+_TURNING = 0.5  # steps from which a target counts as turning
+_TURN_ROUNDS = 2  # estimates for which a turn is measured after it was last seen
 _TURN_STEP = 3.5  # radians in a step of the turn, over the logarithm of a step of the size
 _CHANGING = 1.5  # steps from which the next frame is measured too
-_ZOOMING = 0.6  # the same for the running mean of the size's steps
+_ZOOM_START, _ZOOM_END = 1.1, 0.35  # in the running mean of the size's steps, which does the same
 _MOST_EXTRA_STEPS = 4  # by which a pool grows at one end
 _CLEAR_RISE = 1.01  # factor by which the peak must rise for the pool to grow by a step
 _STILL_ERROR = 0.5  # steps by which the pool errs on a view that hasn't changed
@@ -38,6 +39,7 @@ class Fit(NamedTuple):
     box: Box
     turn: float = 0.0  # radians, clockwise
     is_changing: bool = False  # so fast that the next frame should be measured too
+    is_measured: bool = True
 
 
 class Scale(Protocol):
@@ -98,20 +100,21 @@ class ScalePool(Scale):
     def __init__(self, config: ScaleConfig) -> None:
         self._config = config
         self._size, self._turn, self._aspect = _axes(config)
-        self._is_turning, self._trend = False, 0.0
+        self._turn_rounds, self._is_zooming, self._trend = 0, False, 0.0
 
     def expect_turn(self) -> None:
-        self._is_turning = bool(self._turn.gain)
+        self._turn_rounds = _TURN_ROUNDS if self._turn.gain else 0
 
     def estimate(self, frame: Frame, box: Box, peak_at: PeakAt, rate_scale: float) -> Fit:
         is_still = not rate_scale
         steps = self._search(self._size, peak_at, is_still)
         self._trend = (self._trend + steps) / 2
-        fit = self._size.apply(box, steps, abs(self._trend) >= _ZOOMING)
+        self._is_zooming = abs(self._trend) >= (_ZOOM_END if self._is_zooming else _ZOOM_START)
+        fit = self._size.apply(box, steps, self._is_zooming)
         # Other angles and shapes need new features, so the network's edges stand in for them.
-        if self._is_turning:
+        if self._turn_rounds:
             axis, steps = self._turn, self._search(self._turn, peak_at, is_still)
-            self._is_turning = abs(steps) > _TURNING
+            self._turn_rounds = _TURN_ROUNDS if abs(steps) > _TURNING else self._turn_rounds - 1
         elif self._aspect.gain and not self._config.edges:
             axis, steps = self._aspect, self._search(self._aspect, peak_at, is_still)
         else:

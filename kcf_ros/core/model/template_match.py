@@ -14,7 +14,7 @@ from kcf_ros.core.model.response import vertex
 _SIDE, _MARGIN = 16, 5  # pixels across the box, and by which it may have moved each way
 # By how much the correlation may fall short of 1, at first and when the filter is due anyway.
 # So a target that barely changes goes longest without it.
-_FIRST_SLACK, _LAST_SLACK = 0.42, 0.1
+_FIRST_SLACK, _LAST_SLACK = 0.42, 0.15
 _PERFECT = 0.9999  # but for rounding, which differs between processors
 
 

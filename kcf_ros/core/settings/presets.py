@@ -120,7 +120,7 @@ _CHANGES: dict[str, Changes] = {
         "constraint.temporal_weight": 3.5,
         "colour.weight": 0.33,
         "colour.inner": 0.68,
-        "loss.interval": 16,
+        "loss.interval": 14,
     },
     "robust": {
         **_CONSTRAINED,

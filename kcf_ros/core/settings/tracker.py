@@ -21,7 +21,7 @@ class WindowConfig(Group):
     cells: int = setting(17, "Side of the template in cells. More is finer and slower.", (9, 128))
     cell_size: int = setting(4, "Side of a cell in template pixels.", (1, 8))
     interval: int = setting(
-        10,
+        13,
         "Search the window at least on every n-th frame at 30 fps. In between, follow the "
         "target's pixels for as long as they look the same.",
         (1, 30),
@@ -64,7 +64,7 @@ class FilterConfig(Group):
         choices=("none", "linear", "kernel", "constrained"),
     )
     learning_rate: float = setting(
-        0.015, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
+        0.022, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
     )
     regularisation: float = setting(0.001, "Ridge penalty of the closed forms.", (1e-8, 100))
     label_sigma: float = setting(0.1, "Width of the wanted peak over the target's side.", (0.01, 1))
