@@ -102,14 +102,14 @@
     # window.elongation: 0.65
 
     ## Side of the template in cells. More is finer and slower. (9 to 128)
-    # window.cells: 15
+    # window.cells: 17
 
     ## Side of a cell in template pixels. (1 to 8)
     # window.cell_size: 4
 
     ## Search the window at least on every n-th frame at 30 fps. In between, follow the target's
     ## pixels for as long as they look the same. (1 to 30)
-    # window.interval: 12
+    # window.interval: 13
 
     ## Share of the target's recent velocity by which the window runs ahead. (0 to 1)
     # window.momentum: 0.7
@@ -144,7 +144,7 @@
     # filter.kind: kernel
 
     ## Weight of each new sample. More adapts faster and drifts sooner. (0 to 1)
-    # filter.learning_rate: 0.015
+    # filter.learning_rate: 0.022
 
     ## Ridge penalty of the closed forms. (1e-08 to 100)
     # filter.regularisation: 0.001
@@ -237,7 +237,7 @@
     # scale.penalty: 0.994
 
     ## Estimate the size on every n-th frame at 30 fps. (1 to 100)
-    # scale.interval: 20
+    # scale.interval: 10
 
     ## Cut the pool from the search sample, not the frame. Too blurry for fine steps.
     # scale.reuse_sample: true
@@ -268,7 +268,7 @@
 
     ## Compare the box with earlier views on every n-th frame at 30 fps, and less often while it is
     ## calm. More is faster, but corrects the edges and notices a slow occluder later. (1 to 60)
-    # loss.interval: 9
+    # loss.interval: 10
 
     ## A frame is poor below this confidence: learning pauses and the state is UNCERTAIN. (0 to 1)
     # loss.min_confidence: 0.63

@@ -222,7 +222,8 @@ class Tracker:
         self._move(matched if matched and is_confirmed else box, fit.turn)
         # The filter's and the network's own errors would walk the box off a target at rest.
         is_at_rest = is_confirmed and self._model.is_still and fit.box[2:] == assessment.box[2:]
-        has_moved = box.distance(self._corrected) > _MOVED * box.side or abs(check.turn) > _TURNED
+        change = box.distance(self._corrected) + abs(box.side - self._corrected.side)
+        has_moved = change > _MOVED * box.side or abs(check.turn) > _TURNED
         is_corrected = is_checked and (has_moved or not check.is_slight)
         if is_corrected or fit.turn or not is_at_rest:
             self._motion, self._fast_path = self._motion._replace(box=box), None

@@ -18,7 +18,7 @@ _KEPT = 3  # besides the first
 _LEAST_VISIBILITY = 1.0  # logit of the share that shows, below which a target is covered
 _FIRST_WEIGHT = 2.0  # of the first keyframe's edges over the other's, since they can't have drifted
 _BOX_ERROR = 0.17  # box sides by which the edges of a tracked box are usually off
-_SLIGHT_CORRECTION = 0.12  # box sides, summed over the edges
+_SLIGHT_CORRECTION = 0.14  # box sides, summed over the edges
 _LOG_ODDS = -8.0, 4.0  # beyond which more says nothing more
 _TURN_NOISE = 0.05  # radians; most measured turns that are smaller are swinging limbs
 

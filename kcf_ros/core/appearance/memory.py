@@ -45,7 +45,6 @@ class MemoryFeatures(NamedTuple):
 class Recall(NamedTuple):
     """A recall is the memory's comparison of a box with its entries."""
 
-    time: float
     descriptor: Descriptor
     features: MemoryFeatures
 
@@ -67,17 +66,17 @@ class Memory:
         )
         self._refresh(now)
 
-    def offer(self, frame: Frame, box: Box, recall: Recall) -> bool:
+    def offer(self, frame: Frame, box: Box, recall: Recall, now: float) -> bool:
         """Keep a box if an entry is due. Return True if it was kept."""
-        if recall.time - self._added_at < _INTERVAL:
+        if now - self._added_at < _INTERVAL:
             return False
         self._recent.append(Entry(recall.descriptor, self._grid.surroundings(frame, box)))
         if (oldest := self._recent.popleft()) is not self._first:
             self._older = self._older.with_view(oldest.descriptor.stripes)
-        self._refresh(recall.time)
+        self._refresh(now)
         return True
 
-    def recall(self, frame: Frame, box: Box, now: float) -> Recall:
+    def recall(self, frame: Frame, box: Box) -> Recall:
         descriptor = self._grid.describe(frame, box)
         shape, distance = self._grid.match(self._surroundings, descriptor)
         newest, *stripes = self._stripes.compare([descriptor.stripes])[:, 0].tolist()
@@ -88,7 +87,7 @@ class Memory:
             shape_not_beside=-float(shape.take(self._beside, 1).max()),
             colours_not_beside=math.log(_LEAST_DISTANCE + distance.take(self._beside, 1).min()),
         )
-        return Recall(now, descriptor, features)
+        return Recall(descriptor, features)
 
     def distractors(self, box: Box, angle: float) -> list[Box]:
         """Return where a look-alike was last seen beside the target, which is now in this box."""

@@ -119,7 +119,9 @@ class Model:
                 )
             return float(template.respond(template.describe(patch)).max())
 
-        fit = self._scale.estimate(frame, location.box, peak_at, 0.0 if self.is_still else rate_scale)
+        fit = self._scale.estimate(
+            frame, location.box, peak_at, 0.0 if self.is_still else rate_scale
+        )
         if fit.is_changing:
             self._rescaling = self._rescaling.hurried()
         return fit if self.allows(frame, location.box, fit.box) else Fit(location.box)

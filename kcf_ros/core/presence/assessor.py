@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from kcf_ros.core.appearance.keyframes import Check, Keyframes
-from kcf_ros.core.appearance.memory import Memory, Recall
+from kcf_ros.core.appearance.keyframes import Keyframes
+from kcf_ros.core.appearance.memory import Memory
 from kcf_ros.core.clock import NOMINAL_RATE
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.model import Location, Model
 from kcf_ros.core.presence.confidence import Assessment, Confidence, Step
 
-# These are factors on `loss.interval`.
-_CALM_WAIT = 2.0  # after a check that had little to correct
-_COVERED_WAIT = 0.3  # after a check that saw something in front
-_NETWORK_WAIT = 1.8  # for the network, which costs more than the memory and notices less
+_CALM_WAIT = 2.0  # times `loss.interval`, after a check that had little to correct
+_COVERED_WAIT = 0.3  # times `loss.interval`, after a check that saw something in front
 _ALARMING_FALL = 1.0  # in the log odds; it calls for fresh evidence at once
+_CALM_CHANCE = 0.98  # from which a check may count as calm
 _REMEMBERED_CHANCE = 0.85  # from which a frame may be remembered
 
 
@@ -24,7 +23,7 @@ class Assessor:
     def __init__(self, frame: Frame, box: Box, now: float) -> None:
         self.keyframes, self.memory = Keyframes(frame, box, now), Memory(frame, box, now)
         self._confidence = Confidence(now)
-        self._last: Assessment | None = None  # the latest that had fresh evidence
+        self._last: Assessment | None = None  # of the latest check
 
     def forget(self) -> None:
         """The box has changed so much that the last evidence says nothing of it."""
@@ -32,19 +31,15 @@ class Assessor:
 
     def assess(self, step: Step, location: Location) -> Assessment:
         """Assess the box to which the filter has followed the target."""
-        if not (last := self._last):
-            return self._refresh(step, location, None, None)
-        wait = _wait(last, step)
-        recall = last.recall if step.now - last.recall.time < wait else None
-        check = last.check if step.now - last.check.time < wait * _NETWORK_WAIT else None
-        assessment = self._refresh(step, location, recall, check)
-        if assessment.odds > last.odds - _ALARMING_FALL and step.passes(assessment):
-            return assessment
-        if not (recall or check):
-            return assessment
-        # Whatever was not gathered on this frame is gathered now.
-        recall, check = None if recall else assessment.recall, None if check else assessment.check
-        return self._refresh(step, location, recall, check)
+        box, now = location.box, step.now
+        if (last := self._last) and now - last.check.time < _wait(last, step):
+            quick = self._confidence.assess(step, box, location, last.recall, last.check)
+            if quick.odds > last.odds - _ALARMING_FALL and step.passes(quick):
+                return quick
+        recall = self.memory.recall(step.frame, box)
+        check = self.keyframes.check(step.frame, box, now)
+        self._last = self._confidence.assess(step, box, location, recall, check)
+        return self._last
 
     def examine(self, step: Step, box: Box, model: Model) -> Assessment:
         """Put edges on a box that a search proposes, and see what the filter makes of it."""
@@ -55,7 +50,7 @@ class Assessor:
         location = model.locate(frame, box := box.centred_within(frame.bounds))
         # The filter finds the middle more exactly, if it finds the same thing.
         box = location.box.centred_within(frame.bounds) if location.agrees_with(box) else box
-        recall = self.memory.recall(frame, box, step.now)
+        recall = self.memory.recall(frame, box)
         return self._confidence.assess(step, box, location, recall, check, is_search=True)
 
     def learn(self, step: Step, assessment: Assessment) -> bool:
@@ -63,33 +58,17 @@ class Assessor:
         if assessment.chance < _REMEMBERED_CHANCE:
             return False
         self._confidence.learn(assessment, step.seconds)
-        if assessment.check.time == step.now:
-            self.keyframes.offer(assessment.check)
-        is_fresh = assessment.recall.time == step.now
-        return is_fresh and self.memory.offer(step.frame, assessment.box, assessment.recall)
-
-    def _refresh(
-        self, step: Step, location: Location, recall: Recall | None, check: Check | None
-    ) -> Assessment:
-        """Assess a followed box, with fresh evidence in place of any that is None."""
-        frame, box = step.frame, location.box
-        assessment = self._confidence.assess(
-            step,
-            box,
-            location,
-            recall or self.memory.recall(frame, box, step.now),
-            check or self.keyframes.check(frame, box, step.now),
-        )
-        if not (recall and check):
-            self._last = assessment
-        return assessment
+        if assessment.check.time != step.now:
+            return False
+        self.keyframes.offer(assessment.check)
+        return self.memory.offer(step.frame, assessment.box, assessment.recall, step.now)
 
 
 def _wait(last: Assessment, step: Step) -> float:
-    """Return the seconds for which the memory's evidence stands."""
-    # A third of a frame is taken off, so that rounding can't put the next recall a frame later.
+    """Return the seconds for which a check stands."""
+    # A third of a frame is taken off, so that rounding can't put the next check a frame later.
     seconds = (step.loss.interval - 1 / 3) / NOMINAL_RATE
     if last.check.is_covered:
         return seconds * _COVERED_WAIT
-    is_calm = last.check.is_slight and last.chance >= _REMEMBERED_CHANCE
+    is_calm = last.check.is_slight and last.chance >= _CALM_CHANCE
     return seconds * _CALM_WAIT if is_calm else seconds

@@ -18,7 +18,7 @@ _CONSTRAINED: Changes = {
     "filter.kind": "constrained",
     "filter.learning_rate": 1.0,
     "filter.interval": 2,
-    "colour.learning_rate": 0.05,
+    "colour.learning_rate": 0.08,
 }
 # The classic trackers start from a bare filter, without the aids that their papers don't have.
 _BARE: Changes = {

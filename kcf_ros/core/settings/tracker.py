@@ -64,7 +64,7 @@ class FilterConfig(Group):
         choices=("none", "linear", "kernel", "constrained"),
     )
     learning_rate: float = setting(
-        0.022, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
+        0.016, "Weight of each new sample. More adapts faster and drifts sooner.", (0, 1)
     )
     regularisation: float = setting(0.001, "Ridge penalty of the closed forms.", (1e-8, 100))
     label_sigma: float = setting(0.1, "Width of the wanted peak over the target's side.", (0.01, 1))
@@ -171,7 +171,7 @@ class ScaleConfig(Group):
 class LossConfig(Group):
     enabled: bool = setting(True, "Admit a loss and search. If false, always follow and learn.")
     interval: int = setting(
-        9,
+        10,
         "Compare the box with earlier views on every n-th frame at 30 fps, and less often while "
         "it is calm. More is faster, but corrects the edges and notices a slow occluder later.",
         (1, 60),

@@ -69,7 +69,7 @@ def test_a_turn_is_measured(angle):
 def test_the_target_is_told_from_what_was_beside_it():
     memory = Memory(Frame(scene(HOME, HOME.moved(60, 0), kinds=["face", "cat"])), HOME, 0)
     own, cat = (
-        memory.recall(Frame(scene(HOME, kinds=[k])), HOME, 0).features for k in ("face", "cat")
+        memory.recall(Frame(scene(HOME, kinds=[k])), HOME).features for k in ("face", "cat")
     )
     assert own.best_shape > 0.8 and -own.shape_not_beside < 0.5
     assert cat.best_shape < 0.5 and -cat.shape_not_beside > 0.6
