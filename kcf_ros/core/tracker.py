@@ -210,18 +210,19 @@ class Tracker:
 
     def _follow(self, step: Step, assessment: Assessment, matched: Box | None) -> Result:
         """Resize a box that has passed, correct its edges, and leave the frame to be learnt."""
-        check, is_checked = assessment.check, assessment.check.time == step.now
+        location, check = assessment.location, assessment.check
+        is_checked = check.time == step.now
         if is_checked and abs(check.turn) > _CLEAR_TURN:
             self._model.expect_turn()
         # An occluder's edge would pass for a change of size, so no time counts while there is one.
         seconds = 0.0 if check.is_covered else step.seconds
-        fit = self._model.rescale(step.frame, assessment.location, seconds)
+        fit = self._model.rescale(step.frame, location, seconds)
         box = fit.box.centred_within(step.frame.bounds)
         # Where the filter only corrects the template's drift, the template has the velocity.
-        is_confirmed = matched and matched.iou(assessment.box) > _SAME_PLACE
+        is_confirmed = matched and matched.iou(location.box) > _SAME_PLACE
         self._move(matched if matched and is_confirmed else box, fit.turn)
         # The filter's and the network's own errors would walk the box off a target at rest.
-        is_at_rest = is_confirmed and self._model.is_still and fit.box[2:] == assessment.box[2:]
+        is_at_rest = is_confirmed and location.is_still and fit.box[2:] == location.box[2:]
         change = box.distance(self._corrected) + abs(box.side - self._corrected.side)
         has_moved = change > _MOVED * box.side or abs(check.turn) > _TURNED
         is_corrected = is_checked and (has_moved or not check.is_slight)
@@ -302,6 +303,9 @@ class Tracker:
             self._motion = self._motion._replace(velocity=(0.0, 0.0))
         if not found.location.agrees_with(found.box):
             self._model = Model(self._built_for, step.frame, found.box)
+        elif not was_lost:
+            # Otherwise a target that has changed would be doubted and found again on every frame.
+            self._pending = _PendingUpdate(step, found, is_changing=True)
         return self._report(found.box, State.TRACKING, found.chance, found)
 
     def _move(self, box: Box, turn: float = 0.0) -> None:

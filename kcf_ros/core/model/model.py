@@ -51,6 +51,7 @@ class Location(NamedTuple):
     correlation: np.ndarray  # of the filter alone, if there is one
     peak: float  # of the correlation
     contrast: float  # how far the colours' score here is above its mean, if there are colours
+    is_still: bool  # whether the view is the one that was last learnt
 
     def agrees_with(self, box: Box) -> bool:
         return self.box.iou(box) >= _AGREEMENT
@@ -70,7 +71,6 @@ class Model:
         self._learning = Schedule(config.filter.interval, config.filter.interval - 1)
         sample = self._sample(frame, box)
         self._learnt = sample
-        self.is_still = True  # whether the latest view is the one that was last learnt
         self._train(sample, (0.0, 0.0), 1.0)
         if isinstance(template := self._cues[0], Template):
             for count in range(config.filter.warps):
@@ -95,7 +95,6 @@ class Model:
 
     def rescale(self, frame: Frame, location: Location, seconds: float) -> Fit:
         """Fit the located box to the target's size, `seconds` after the filter last ran."""
-        self.is_still = not self._has_changed(location.sample)
         self._rescaling, rate_scale = self._rescaling.after(seconds)
         if not rate_scale:
             return Fit(location.box, is_measured=False)
@@ -120,7 +119,7 @@ class Model:
             return float(template.respond(template.describe(patch)).max())
 
         fit = self._scale.estimate(
-            frame, location.box, peak_at, 0.0 if self.is_still else rate_scale
+            frame, location.box, peak_at, 0.0 if location.is_still else rate_scale
         )
         if fit.is_changing:
             self._rescaling = self._rescaling.hurried()
@@ -137,7 +136,7 @@ class Model:
         self, frame: Frame, location: Location, box: Box, seconds: float, belief: float
     ) -> None:
         self._learning, rate_scale = self._learning.after(seconds)
-        if self.is_still or not (rate_scale and belief):
+        if location.is_still or not (rate_scale and belief):
             return
         self._learnt = location.sample
         is_upright = abs(frame.angle - location.sample.angle) < _REUSABLE_TURN
@@ -167,7 +166,8 @@ class Model:
             maps[0].item(maps[0].argmax()),
             here - float(maps[-1].sum()) / response.size,
         )
-        return Location(box, sample, shift, response, maps[0], peak, contrast)
+        is_still = not self._has_changed(sample)
+        return Location(box, sample, shift, response, maps[0], peak, contrast, is_still)
 
     def _has_changed(self, sample: Sample) -> bool:
         box, before = sample.box, self._learnt.box
