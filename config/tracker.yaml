@@ -281,7 +281,7 @@
 
     ## The confidence that a candidate needs to end a loss. More is safer and recovers less. (0 to
     ## 1)
-    # loss.resume_confidence: 0.64
+    # loss.resume_confidence: 0.72
 
     ## Side of the tile searched on each lost frame; the target is 8. 0 is off. (0 to 128)
     # loss.search_cells: 36

@@ -1,5 +1,6 @@
 """Accuracy must not drop. The floors lie a little below what is measured; no times are taken."""
 
+import dataclasses
 import itertools
 
 import cv2
@@ -43,8 +44,12 @@ def test_nothing_drifts_on_a_still_picture(preset, least, sequences):
 
 def test_loss_and_fusion_on_real_footage(sequences):
     footage = [*map(sequences, MANY)]
-    cover, late = scores("kcf", footage, "cover", "late-detector")
-    assert cover["episodes"] >= 25
+    (late,) = scores("kcf", footage, "late-detector")
+    # A phantom lasts for its whole episode, so with few episodes a single one would decide.
+    later = [each.part(start, 1) for each in footage for start in (1 / 3, 2 / 3)]
+    later = [dataclasses.replace(each, name=str(index)) for index, each in enumerate(later)]
+    (cover,) = scores("kcf", footage + later, "cover")
+    assert cover["episodes"] >= 60
     assert cover["dropout"] < 0.03 and cover["phantom"] < 0.1 and cover["recovery"] > 0.7
     assert late["auc"] > 0.72
 

@@ -184,7 +184,7 @@ class LossConfig(Group):
     min_psr: float = setting(0.0, "A frame is poor below this PSR too, whatever else.", (0, 1000))
     uncertain_frames: int = setting(4, "Poor frames at 30 fps before the state is LOST.", (0, 100))
     resume_confidence: float = setting(
-        0.64,
+        0.72,
         "The confidence that a candidate needs to end a loss. More is safer and recovers less.",
         (0, 1),
     )
