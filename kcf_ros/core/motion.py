@@ -52,10 +52,10 @@ class Motion(NamedTuple):
         return cls(box, now, velocity_error=_GATE_GROWTH * box.side, growth=Growth(box.side, now))
 
     def predict(self, now: float, momentum: float) -> Box:
-        seconds = now - self.seen_at
-        (x, y), zoom = self.box.centre, math.exp(self.growth.rate * seconds)
-        x, y = x + self.velocity[0] * seconds * momentum, y + self.velocity[1] * seconds * momentum
-        return Box.around(x, y, self.box.width * zoom, self.box.height * zoom)
+        seconds = (now - self.seen_at) * momentum
+        zoom = math.exp(self.growth.rate * seconds)
+        moved = self.box.moved(self.velocity[0] * seconds, self.velocity[1] * seconds)
+        return moved.resized(zoom, zoom) if self.growth.rate else moved
 
     def expected(self, now: float) -> tuple[Box, Box]:
         """Return the target's box if it stays with the scene, and if the camera stays with it."""
