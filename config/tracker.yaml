@@ -283,5 +283,5 @@
     ## 1)
     # loss.resume_confidence: 0.72
 
-    ## Side of the tile searched on each lost frame; the target is 8. 0 is off. (0 to 128)
+    ## Side of the largest tile searched on a lost frame; the target is 8. 0 is off. (0 to 128)
     # loss.search_cells: 36

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from kcf_ros.core.appearance.keyframes import Check
 from kcf_ros.core.appearance.network import load_network
 from kcf_ros.core.clock import MAX_MODEL_STEP, NOMINAL_RATE, Clock, Tick
 from kcf_ros.core.imaging.boxes import Box
@@ -29,7 +30,7 @@ from kcf_ros.core.settings.tracker import TrackerConfig
 _LARGE_CORRECTION = 0.5  # box sides, summed over the edges, that call for another check at once
 _LARGE_TURN = 0.2  # radians that do the same
 _CLEAR_TURN = 0.06  # radians from which the scale stage measures the turn too
-_MOVED = 0.1  # box sides since the last correction, from which a slight one is applied too
+_MOVED = 0.1  # box sides of movement and growth from which a slight correction is applied too
 _TURNED = 0.02  # radians of a measured turn that do the same
 _FAST_PATH_CHANCE = 0.9  # from which the next frames may take the fast path
 _SAME_PLACE = 0.8  # IoU from which the template match and the filter differ only by their errors
@@ -221,11 +222,9 @@ class Tracker:
         # Where the filter only corrects the template's drift, the template has the velocity.
         is_confirmed = matched and matched.iou(location.box) > _SAME_PLACE
         self._move(matched if matched and is_confirmed else box, fit.turn)
-        # The filter's and the network's own errors would walk the box off a target at rest.
+        # The filter's own error would walk the box off a target at rest, so the template stays.
         is_at_rest = is_confirmed and location.is_still and fit.box[2:] == location.box[2:]
-        change = box.distance(self._corrected) + abs(box.side - self._corrected.side)
-        has_moved = change > _MOVED * box.side or abs(check.turn) > _TURNED
-        is_corrected = is_checked and (has_moved or not check.is_slight)
+        is_corrected = is_checked and self._needs_correction(box, check)
         if is_corrected or fit.turn or not is_at_rest:
             self._motion, self._fast_path = self._motion._replace(box=box), None
         is_changing = (is_corrected and self._correct(step.frame, assessment)) or fit.is_changing
@@ -235,6 +234,11 @@ class Tracker:
             self._motion = self._motion.with_size_measured()
         self._pending = _PendingUpdate(step, assessment, is_changing)
         return self._report(self._motion.box, State.TRACKING, assessment.chance, assessment)
+
+    def _needs_correction(self, box: Box, check: Check) -> bool:
+        """A slight correction of a box at rest is mostly the network's own error."""
+        change = box.distance(self._corrected) + abs(box.side - self._corrected.side)
+        return change > _MOVED * box.side or abs(check.turn) > _TURNED or not check.is_slight
 
     def _correct(self, frame: Frame, assessment: Assessment) -> bool:
         """Apply the network's edges and turn, as no velocity. Return True if they are far off."""

@@ -189,7 +189,9 @@ class LossConfig(Group):
         (0, 1),
     )
     search_cells: int = setting(
-        36, "Side of the tile searched on each lost frame; the target is 8. 0 is off.", (0, 128)
+        36,
+        "Side of the largest tile searched on a lost frame; the target is 8. 0 is off.",
+        (0, 128),
     )
 
 
