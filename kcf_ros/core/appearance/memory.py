@@ -17,7 +17,7 @@ from kcf_ros.core.appearance.stripes import Identity
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.frame import Frame
 
-_INTERVAL = 0.15  # least seconds between two entries
+_INTERVAL = 0.28  # least seconds between two entries
 # The entries, counted back from the newest, with which a box is compared. A count, unlike an age,
 # keeps the clean ones through a long doubt.
 _LAGS = 1, 2, 4, 8
