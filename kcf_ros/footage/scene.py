@@ -11,7 +11,6 @@ from functools import cache, partial
 
 import cv2
 import numpy as np
-from skimage import data
 
 from kcf_ros.core.fusion.detections import Detection
 from kcf_ros.core.imaging.boxes import Box
@@ -50,11 +49,13 @@ def _slider(index: int) -> Box:
 
 def _render(width: int, height: int) -> Iterator[np.ndarray]:
     zoom = width / _WIDTH, height / _HEIGHT
-    panorama = cv2.resize(cv2.cvtColor(data.rocket(), cv2.COLOR_RGB2BGR), (width * 5 // 4, height))
+    panorama = cv2.resize(
+        cv2.cvtColor(_photograph("rocket"), cv2.COLOR_RGB2BGR), (width * 5 // 4, height)
+    )
     left, _, wall_width, _ = (round(value) for value in _WALL.zoomed(*zoom))
-    bricks = cv2.resize(data.brick()[:, :150], (wall_width, height))
+    bricks = cv2.resize(_photograph("brick")[:, :150], (wall_width, height))
     wall = (bricks[..., None] * (0.8, 0.95, 0.9)).astype(np.uint8)
-    cat = cv2.cvtColor(data.chelsea()[40:280, 110:370], cv2.COLOR_RGB2BGR)
+    cat = cv2.cvtColor(_photograph("chelsea")[40:280, 110:370], cv2.COLOR_RGB2BGR)
     for index in range(LENGTH):
         pan = index * (width // 4) // LENGTH
         image = panorama[:, pan : pan + width]
@@ -82,4 +83,10 @@ def find_face(image: np.ndarray) -> list[Detection]:
 
 @cache
 def _face() -> np.ndarray:
-    return cv2.cvtColor(data.astronaut()[20:200, 150:300], cv2.COLOR_RGB2BGR)
+    return cv2.cvtColor(_photograph("astronaut")[20:200, 150:300], cv2.COLOR_RGB2BGR)
+
+
+def _photograph(name: str) -> np.ndarray:
+    from skimage import data  # An old scikit-image loads SciPy, which would slow every command.
+
+    return getattr(data, name)()
