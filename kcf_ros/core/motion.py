@@ -10,7 +10,7 @@ from kcf_ros.core.imaging.boxes import Box
 _SMOOTHING = 0.048  # seconds over which the velocity is averaged
 _COASTING = 0.15  # seconds for which an unseen target is taken to keep its velocity
 _FIRST_GATE = 0.7  # box sides by which the expected place is off at once
-_GATE_GROWTH = 3.0  # box sides a second
+_GATE_SPEED = 3.0  # box sides a second by which the gate widens
 _ERROR_MEMORY = 1.0  # seconds over which the velocity's error is averaged
 _GROWTH_SPAN = 0.3  # least seconds over which a change of size is measured
 _GROWTH_GAIN = 0.9  # share of a steady change of size that is expected to go on
@@ -49,7 +49,7 @@ class Motion(NamedTuple):
     @classmethod
     def starting(cls, box: Box, now: float) -> Motion:
         """Nothing is known of its velocity yet."""
-        return cls(box, now, velocity_error=_GATE_GROWTH * box.side, growth=Growth(box.side, now))
+        return cls(box, now, velocity_error=_GATE_SPEED * box.side, growth=Growth(box.side, now))
 
     def predict(self, now: float, momentum: float) -> Box:
         seconds = (now - self.seen_at) * momentum
@@ -68,7 +68,7 @@ class Motion(NamedTuple):
     def gate(self, seconds: float) -> float:
         """Return how many pixels the target is likely to move in that time."""
         surprise = 2 * self.velocity_error * min(seconds, _COASTING)
-        return self.box.side * (_FIRST_GATE + _GATE_GROWTH * seconds) + surprise
+        return self.box.side * (_FIRST_GATE + _GATE_SPEED * seconds) + surprise
 
     def farness(self, box: Box, now: float) -> float:
         gate = self.prior[1] if self.prior else self.gate(now - self.seen_at)

@@ -140,6 +140,8 @@ class Tracker:
 
     def learn(self) -> None:
         """Do the second half of `update`, which can wait until the answer has been sent."""
+        if hasattr(self, "_frame"):
+            self._assessor.memory.catch_up(self._tick.now)
         if not self._pending:
             return
         (step, assessment, is_changing), self._pending = self._pending, None

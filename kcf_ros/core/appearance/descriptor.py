@@ -12,7 +12,7 @@ from kcf_ros.core.appearance.stripes import CONTEXT, Colours
 from kcf_ros.core.imaging.boxes import Box
 from kcf_ros.core.imaging.colours import describe_colours, shrink
 from kcf_ros.core.imaging.fourier import centred, fourier, hann
-from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.imaging.frame import Frame, Light
 from kcf_ros.core.imaging.hog import fhog
 
 FLAT = 1e-3  # gradient energy below which a box shows nothing at all
@@ -78,7 +78,8 @@ class Grid:
 
     def describe(self, frame: Frame, box: Box) -> Descriptor:
         # A cell to spare all round makes the others as they are in the surroundings.
-        patch, cells = self._cells(frame, box, self._box[0] + 2, self._box[1] + 2)
+        patch = self._sample(frame, box, self._box[0] + 2, self._box[1] + 2)
+        cells = _channels(patch, frame.light)
         cells = cells[:, 1:-1, 1:-1].reshape(len(cells), -1)
         shape = cells[:_SHAPE_CHANNELS]
         shape = ((shape - (shape @ self._weights.ravel())[:, None]) * self._roots.ravel()).ravel()
@@ -87,8 +88,12 @@ class Grid:
         colours = cells[_SHAPE_CHANNELS:].reshape(-1, *self._box)
         return Descriptor(shape * (texture + FLAT) ** -0.5, colours, stripes, texture)
 
-    def surroundings(self, frame: Frame, box: Box) -> Surroundings:
-        _, cells = self._cells(frame, box, *self._around)
+    def sample_around(self, frame: Frame, box: Box) -> np.ndarray:
+        """Return the patch from which `surroundings` are computed."""
+        return self._sample(frame, box, *self._around)
+
+    def surroundings(self, patch: np.ndarray, light: Light) -> Surroundings:
+        cells = _channels(patch, light)
         squares = (_GROUPS @ (cells * cells).reshape(len(cells), -1)).reshape(-1, *self._around)
         means = np.concatenate((cells[:_SHAPE_CHANNELS], squares))
         means = self._mean_down @ means @ self._mean_across
@@ -96,7 +101,7 @@ class Grid:
         variance = energies[0] - (means[:_SHAPE_CHANNELS] ** 2).sum(axis=0)
         energies[0] = (np.maximum(variance, 0) + FLAT) ** -0.5
         cells_f = fourier(*self._around).forward(cells)
-        return Surroundings(cells_f, energies, np.array(frame.light.is_grey))
+        return Surroundings(cells_f, energies, np.array(light.is_grey))
 
     def match(self, stack: Surroundings, box: Descriptor) -> tuple[np.ndarray, np.ndarray]:
         """Return the shapes' correlation and the colours' RMS distance, by layer and place."""
@@ -112,16 +117,18 @@ class Grid:
         shape, distance = sums[:, 0] * stack.energies[:, 0], np.sqrt(abs(squares.sum(axis=1)))
         return shape.reshape(count, -1), distance.reshape(count, -1)
 
-    def _cells(
-        self, frame: Frame, box: Box, rows: int, columns: int
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the pixels and the channels of so many cells around a box."""
+    def _sample(self, frame: Frame, box: Box, rows: int, columns: int) -> np.ndarray:
+        """Return the pixels of so many cells around a box."""
         region = box.resized(CONTEXT * columns / self._box[1], CONTEXT * rows / self._box[0])
-        patch = frame.sample(region, columns * _CELL, rows * _CELL)
-        gradients = fhog(cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)[None], _CELL)
-        shape = _HARMONICS @ gradients.reshape(len(gradients), -1)
-        colours = describe_colours(shrink(patch, _CELL), frame.light.level)
-        return patch, np.concatenate((shape, colours)).reshape(-1, rows, columns)
+        return frame.sample(region, columns * _CELL, rows * _CELL)
+
+
+def _channels(patch: np.ndarray, light: Light) -> np.ndarray:
+    """Return the shape and the colours of a patch, as (channels, rows, columns)."""
+    gradients = fhog(cv2.cvtColor(patch, cv2.COLOR_BGR2GRAY)[None], _CELL)
+    shape = _HARMONICS @ gradients.reshape(len(gradients), -1)
+    colours = describe_colours(shrink(patch, _CELL), light.level)
+    return np.concatenate((shape, colours)).reshape(-1, *gradients.shape[2:])
 
 
 def _sliding(weights: np.ndarray, places: int) -> np.ndarray:

@@ -15,7 +15,7 @@ import numpy as np
 from kcf_ros.core.appearance.descriptor import FLAT, Descriptor, Grid, Surroundings
 from kcf_ros.core.appearance.stripes import Identity
 from kcf_ros.core.imaging.boxes import Box
-from kcf_ros.core.imaging.frame import Frame
+from kcf_ros.core.imaging.frame import Frame, Light
 
 _INTERVAL = 0.28  # least seconds between two entries
 # The entries, counted back from the newest, with which a box is compared. A count, unlike an age,
@@ -30,6 +30,14 @@ _DISTRACTOR = 0.6  # correlation, less the colours' distance, from which a neigh
 class Entry(NamedTuple):
     descriptor: Descriptor
     surroundings: Surroundings
+
+
+class _PendingEntry(NamedTuple):
+    """It holds the pixels of an entry, which a frame with less to do will describe."""
+
+    descriptor: Descriptor
+    patch: np.ndarray
+    light: Light
 
 
 class MemoryFeatures(NamedTuple):
@@ -56,7 +64,8 @@ class Recall(NamedTuple):
 class Memory:
     def __init__(self, frame: Frame, box: Box, now: float) -> None:
         self._grid = grid = Grid(box)
-        self._first = Entry(grid.describe(frame, box), grid.surroundings(frame, box))
+        surroundings = grid.surroundings(grid.sample_around(frame, box), frame.light)
+        self._first = Entry(grid.describe(frame, box), surroundings)
         self._recent = deque([self._first] * (_LAGS[-1] + 1))
         self._older = Identity([self._first.descriptor.stripes])
         distances = abs(grid.offsets).max(axis=1)
@@ -64,19 +73,26 @@ class Memory:
             np.flatnonzero(distances <= _ON),
             np.flatnonzero(distances > _BESIDE),
         )
-        self._refresh(now)
+        self._added_at = now
+        self._pending: _PendingEntry | None = None
+        self._refresh()
 
     def offer(self, frame: Frame, box: Box, recall: Recall, now: float) -> bool:
         """Keep a box if an entry is due. Return True if it was kept."""
         if now - self._added_at < _INTERVAL:
             return False
-        self._recent.append(Entry(recall.descriptor, self._grid.surroundings(frame, box)))
-        if (oldest := self._recent.popleft()) is not self._first:
-            self._older = self._older.with_view(oldest.descriptor.stripes)
-        self._refresh(now)
+        self._add_pending()
+        self._added_at, patch = now, self._grid.sample_around(frame, box)
+        self._pending = _PendingEntry(recall.descriptor, patch, frame.light)
         return True
 
+    def catch_up(self, now: float) -> None:
+        """Describe what an earlier frame offered, so that no frame has both that and a check."""
+        if now > self._added_at:
+            self._add_pending()
+
     def recall(self, frame: Frame, box: Box) -> Recall:
+        self._add_pending()
         descriptor = self._grid.describe(frame, box)
         shape, distance = self._grid.match(self._surroundings, descriptor)
         newest, *stripes = self._stripes.compare([descriptor.stripes])[:, 0].tolist()
@@ -91,6 +107,7 @@ class Memory:
 
     def distractors(self, box: Box, angle: float) -> list[Box]:
         """Return where a look-alike was last seen beside the target, which is now in this box."""
+        self._add_pending()
         descriptor, surroundings = self._recent[-1]
         shape, distance = self._grid.match(Surroundings.stacked([surroundings]), descriptor)
         scores = (shape - distance).take(self._beside)
@@ -99,8 +116,16 @@ class Memory:
         across, down = self._grid.offsets[self._beside[scores.argmax()]].tolist()
         return [box.moved_along(angle, across * box.width, down * box.height)]
 
-    def _refresh(self, now: float) -> None:
-        self._added_at = now
+    def _add_pending(self) -> None:
+        if not self._pending:
+            return
+        (descriptor, patch, light), self._pending = self._pending, None
+        self._recent.append(Entry(descriptor, self._grid.surroundings(patch, light)))
+        if (oldest := self._recent.popleft()) is not self._first:
+            self._older = self._older.with_view(oldest.descriptor.stripes)
+        self._refresh()
+
+    def _refresh(self) -> None:
         lagged = [self._recent[-1 - lag] for lag in _LAGS]
         views = [each.descriptor.stripes for each in (self._recent[-1], *lagged)]
         self._stripes = Identity([*views, *self._older.views])

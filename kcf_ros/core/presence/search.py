@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import itertools
 import math
 from collections.abc import Iterator
@@ -27,6 +28,14 @@ _OTHER_ZOOMS = 0.65, 1.5  # of the tiles that try the expected place at another 
 _SWEEP_ZOOMS = 1, 0.65, 1.5, 1, 0.45, 2.2  # of each sweep
 _SPOT_ORDER = 0, 1, 0, 2, 0, 3  # the best comes up most often
 _MOST_TILES = 64  # along a side of the frame
+
+
+class _Elsewhere(enum.IntEnum):
+    """The tiles that aren't at the expected place and size take turns in this order."""
+
+    COLOURS = 0
+    SWEEP = 1
+    OTHER_SIZE = 2
 
 
 class Search:
@@ -95,12 +104,12 @@ class Search:
         near_cells = round(cells * _NEAR_SHARE)
         if is_near or self._turn % 2:
             return _tile_around(frame, expected, near_cells)
-        lap, kind = divmod(self._turn // 2 - 1, 3)
-        if kind == 0:
+        lap, kind = divmod(self._turn // 2 - 1, len(_Elsewhere))
+        if kind == _Elsewhere.COLOURS:
             spots = colour_spots(frame, self._colours, step.motion.box)
             spot = spots[_SPOT_ORDER[lap % len(_SPOT_ORDER)] % len(spots)]
             return _tile_around(frame, spot, near_cells)
-        if kind == 1:
+        if kind == _Elsewhere.SWEEP:
             self._sweep = self._sweep or _sweep(frame.bounds, step.motion.box, cells)
             return _tile_around(frame, next(self._sweep), cells)
         zoom = _OTHER_ZOOMS[lap % len(_OTHER_ZOOMS)]

@@ -80,7 +80,7 @@ def test_a_match_with_the_surroundings_is_that_of_the_box_at_each_place():
     grid = Grid(box)
     wanted, stack = (
         grid.describe(frame, HOME),
-        Surroundings.stacked([grid.surroundings(frame, box)]),
+        Surroundings.stacked([grid.surroundings(grid.sample_around(frame, box), frame.light)]),
     )
     (shapes,), _ = grid.match(stack, wanted)
     for place in (70, 217, 300):
