@@ -7,10 +7,13 @@ import numpy as np
 import pytest
 
 from kcf_ros import Box, State, Tracker, preset_config
+from kcf_ros.core.appearance.keyframes import Keyframes
 from kcf_ros.core.imaging.camera_motion import scene_shift
 from kcf_ros.core.imaging.frame import Frame
 from kcf_ros.core.model.model import Model
+from kcf_ros.core.model.scale import ScalePool
 from kcf_ros.core.model.template_match import TemplateMatch
+from kcf_ros.core.motion import Growth
 from kcf_ros.core.settings.presets import TUNED
 from kcf_ros.footage import staging
 from kcf_ros.footage.staging import Clip
@@ -133,3 +136,41 @@ def test_calm_frames_need_no_filter(monkeypatch, interval, looks):
     shots = [staging.Shot(index / 30, scene(box), box, 1) for index, box in enumerate(walk(31))]
     answers = play(preset_config("kcf", {"window.interval": interval}), shots)
     assert len(calls) == looks and all(result.box.iou(label) > 0.9 for result, label in answers)
+
+
+@pytest.mark.parametrize(("interval", "checks"), [(1, 30), (5, 6), (10, 3)])
+def test_a_calm_target_is_checked_on_every_other_loss_interval(monkeypatch, interval, checks):
+    calls, check = [], Keyframes.check
+    monkeypatch.setattr(Keyframes, "check", lambda *given: calls.append(1) or check(*given))
+    shots = [staging.Shot(index / 30, scene(HOME), HOME, 1) for index in range(61)]
+    play(preset_config("kcf", {"window.interval": 1, "loss.interval": interval}), shots)
+    assert len(calls) == checks
+
+
+def growth_after(*sides):
+    growth = Growth()
+    for index, side in enumerate(sides):
+        growth = growth.measured(side, index / 2)
+    return growth.rate
+
+
+def test_only_a_steady_zoom_is_carried_on():
+    assert growth_after(100, 110, 121) == pytest.approx(2 * math.log(1.1), rel=0.15)
+    assert growth_after(121, 110, 100) == pytest.approx(-2 * math.log(1.1), rel=0.15)
+    assert growth_after(100, 100, 130) == growth_after(100, 120, 100) == 0
+    assert 0 < growth_after(100, 200, 400) < 0.5
+
+
+def test_the_pool_measures_a_turn_only_while_one_is_expected():
+    pool = ScalePool(preset_config("kcf").scale)
+
+    def measured(angle):
+        def peak_at(factor_x, factor_y, turn):
+            return 1 - (turn - angle) ** 2 - math.log(factor_x * factor_y) ** 2
+
+        return pool.estimate(Frame(scene()), HOME, peak_at, 1).turn
+
+    assert measured(0.2) == 0
+    pool.expect_turn()
+    assert [measured(0.2) for _ in range(5)] == pytest.approx([0.2] * 5, abs=0.04)
+    assert [measured(0) for _ in range(3)] == pytest.approx([0] * 3) and measured(0.2) == 0

@@ -75,6 +75,19 @@ def test_the_target_is_told_from_what_was_beside_it():
     assert cat.best_shape < 0.5 and -cat.shape_not_beside > 0.6
 
 
+@pytest.mark.parametrize("has_time", [False, True])
+def test_the_memory_keeps_what_was_offered_though_the_image_is_reused(has_time):
+    memory, double = Memory(FRAME, HOME, 0), HOME.moved(70, 0)
+    assert not memory.distractors(HOME, 0)
+    frame = Frame(image := scene(HOME, double))
+    assert memory.offer(frame, HOME, memory.recall(frame, HOME), 1)
+    image[:] = 0
+    if has_time:
+        memory.catch_up(2)
+    (found,) = memory.distractors(HOME, 0)
+    assert found.iou(double) > 0.7
+
+
 def test_a_match_with_the_surroundings_is_that_of_the_box_at_each_place():
     frame, box = Frame(scene(HOME, size=(640, 480))), Box(200, 150, 28 / 1.1, 28 / 1.1)
     grid = Grid(box)
