@@ -59,6 +59,11 @@ def test_passers_on_real_footage(sequences):
     assert passer["phantom"] < 0.1 and passer["wrong"] < 0.05 and passer["held_at_end"] > 0.8
 
 
+def test_a_roll_on_real_footage(sequences):
+    (roll,) = scores("kcf", [*map(sequences, MANY)], "roll")
+    assert roll["held_at_end"] > 0.8
+
+
 def test_a_switch_to_infrared_on_real_footage(sequences):
     held = []
     for sequence in map(sequences, NAMES):
