@@ -29,6 +29,7 @@ _MOVE, _RESIZE = 0.1, 0.04  # in box sides
 _NOVELTY = 0.01  # in 1 - correlation
 _AGREEMENT = 0.6  # the IoU from which another box is on what the filter has found
 _REUSABLE = 0.88  # the IoU with the rescaled box from which the search sample can be learnt
+_REUSABLE_TURN = 0.07  # radians by which the box may have turned since that sample
 
 
 class Sample(NamedTuple):
@@ -138,7 +139,8 @@ class Model:
         if location.is_still or not (rate_scale and belief):
             return
         self._learnt = location.sample
-        if self._config.filter.reuse_sample and box.iou(location.box) > _REUSABLE:
+        is_upright = abs(frame.angle - location.sample.angle) < _REUSABLE_TURN
+        if self._config.filter.reuse_sample and is_upright and box.iou(location.box) > _REUSABLE:
             self._train(location.sample, location.shift, rate_scale * belief)
         else:
             self._train(self._sample(frame, box), (0.0, 0.0), rate_scale * belief)
