@@ -42,6 +42,7 @@ class TrackerView:
         node.create_subscription(DiagnosticArray, "/diagnostics", self._on_diagnostics, shared)
         self._parameters = node.create_client(GetParameters, f"{name}/get_parameters")
         self._request: Future | None = None
+        self._asked_at = -math.inf
 
     @property
     def is_alive(self) -> bool:
@@ -55,7 +56,11 @@ class TrackerView:
     def refresh(self) -> None:
         """Ask for the settings, which may change at any time."""
         if self._request and not self._request.done():
+            # On a busy machine or a slow link, a reply may take longer than the time between calls.
+            if time.monotonic() - self._asked_at < _SILENCE_SECONDS:
+                return
             self._parameters.remove_pending_request(self._request)
+        self._asked_at = time.monotonic()
         self._request = self._parameters.call_async(GetParameters.Request(names=_SETTINGS))
         self._request.add_done_callback(self._on_settings)
 
