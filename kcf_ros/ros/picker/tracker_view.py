@@ -22,6 +22,7 @@ from kcf_ros.drawing import STATE_COLOURS
 from kcf_ros.messages.boxes import to_box
 
 _SILENCE_SECONDS = 3.0  # The tracker reports once a second even without frames.
+_REPLY_SECONDS = 3.0  # A request for the settings counts as lost after this long.
 # A reliable reader that is slow, or behind bad Wi-Fi, would cost the tracker its repairs.
 _NEWEST_ONLY = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 _SETTINGS = [name for name in FusionConfig().values() if name.startswith(("detector.", "history."))]
@@ -57,7 +58,7 @@ class TrackerView:
         """Ask for the settings, which may change at any time."""
         if self._request and not self._request.done():
             # On a busy machine or a slow link, a reply may take longer than the time between calls.
-            if time.monotonic() - self._asked_at < _SILENCE_SECONDS:
+            if time.monotonic() - self._asked_at < _REPLY_SECONDS:
                 return
             self._parameters.remove_pending_request(self._request)
         self._asked_at = time.monotonic()
